@@ -1,0 +1,1 @@
+"""PredRNN, PredRNN++ and the ConvLSTM stack they grew from."""

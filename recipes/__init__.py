@@ -1,0 +1,1 @@
+"""The packaged recipes, installed as `vpk_recipes`."""

@@ -1,0 +1,22 @@
+"""Video prediction on Keras 3 and TensorFlow.
+
+`train`, `check` and `load` are imported on first use, because TensorFlow takes seconds to load.
+"""
+
+import importlib
+import os
+from typing import Any
+
+from vp_keras.errors import TrainingDiverged, UserError
+
+__all__ = ["Run", "TrainingDiverged", "UserError", "check", "load", "train"]
+
+# TensorFlow's plain CPU allocator returns every large buffer to the system, so each step pays
+# to fault the same pages in again. The setting is read when TensorFlow is imported.
+os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "true")
+
+
+def __getattr__(name: str) -> Any:
+    if name in __all__:
+        return getattr(importlib.import_module("vp_keras.api"), name)
+    raise AttributeError(f"module 'vp_keras' has no attribute {name!r}")

@@ -1,0 +1,12 @@
+"""The few operations that `keras.ops` cannot express, for TensorFlow and JAX."""
+
+import keras
+
+from vp_keras.backend.noise import Noise
+
+if keras.backend.backend() == "jax":
+    from vp_keras.backend.on_jax import compile_function, in_xla, on_cpu, scan
+else:
+    from vp_keras.backend.on_tensorflow import compile_function, in_xla, on_cpu, scan
+
+__all__ = ["Noise", "compile_function", "in_xla", "on_cpu", "scan"]

@@ -1,0 +1,75 @@
+"""What a data set says about itself. It travels with the run."""
+
+import dataclasses
+from typing import Any, Literal
+
+from vp_keras.typing import Batch
+
+Role = Literal["observed", "known", "target", "scoring"]
+
+
+@dataclasses.dataclass(frozen=True)
+class Field:
+    """One named tensor of a batch.
+
+    Args:
+        shape: Without the batch axis. A leading None stands for the clip's time axis.
+        role: When a model may see it. `observed`: its context steps at inference, and its
+            future steps as training targets. `known`: always, whole (actions, a graph).
+            `target`: only in training (a label). `scoring`: never.
+    """
+
+    shape: tuple[int | None, ...]
+    role: Role
+    dtype: str = "float32"
+
+
+@dataclasses.dataclass(frozen=True)
+class Description:
+    """The fields, lengths and units of a data set's clips.
+
+    Args:
+        fields: Always includes `frames`, shaped `(None, H, W, C)`.
+        context: Frames that inference is given.
+        horizon: Frames that follow them in a clip.
+        range: Least and greatest value, in the data's units.
+        pictures: Whether stored integers are brightness, which decodes to [0, 1].
+        time_step: Seconds between frames, where known.
+    """
+
+    fields: dict[str, Field]
+    context: int
+    horizon: int
+    range: tuple[float, float] = (0.0, 1.0)
+    pictures: bool = True
+    time_step: float | None = None
+
+    @classmethod
+    def of_frames(cls, shape: tuple[int, ...], **facts: Any) -> "Description":
+        """Describes clips that hold only frames, each `(H, W, C)`."""
+        return cls({"frames": Field((None, *shape), "observed")}, **facts)
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> "Description":
+        fields = {
+            name: Field(**field | {"shape": tuple(field["shape"])})
+            for name, field in saved["fields"].items()
+        }
+        return cls(**saved | {"fields": fields, "range": tuple(saved["range"])})
+
+    @property
+    def frame_shape(self) -> tuple[Any, ...]:
+        return self.fields["frames"].shape[1:]
+
+    def batch_shape(self, name: str, clips: int | None) -> tuple[Any, ...]:
+        """The shape of a field in a batch of whole clips."""
+        length = self.context + self.horizon
+        return (clips, *(length if size is None else size for size in self.fields[name].shape))
+
+    def inputs(self, batch: Batch) -> Batch:
+        """Returns the part of a batch of whole clips that inference may see."""
+        return {
+            name: batch[name][:, : self.context] if field.role == "observed" else batch[name]
+            for name, field in self.fields.items()
+            if field.role in ("observed", "known")
+        }

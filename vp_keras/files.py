@@ -1,0 +1,49 @@
+"""Writing files whole or not at all, and recognising a file again."""
+
+import hashlib
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+SCRATCH_PREFIX = ".partial-"
+
+
+@contextmanager
+def replacing(target: Path) -> Iterator[Path]:
+    """Yields a path to write a file or folder to, which becomes `target` if the block succeeds."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    scratch = Path(tempfile.mkdtemp(prefix=SCRATCH_PREFIX, dir=target.parent))
+    try:
+        draft = scratch / target.name
+        yield draft
+        if draft.is_file():
+            with draft.open("rb+") as file:
+                os.fsync(file.fileno())
+        draft.replace(target)
+    finally:
+        shutil.rmtree(scratch)
+
+
+def write_text(target: Path, text: str) -> None:
+    with replacing(target) as draft:
+        draft.write_text(text, encoding="utf-8")
+
+
+def write_json(target: Path, value: Any) -> None:
+    write_text(target, json.dumps(value, indent=1, allow_nan=False) + "\n")
+
+
+def fingerprint(path: Path) -> str:
+    """Identifies a file under any name, from its size and 64 samples spread over it."""
+    size = path.stat().st_size
+    digest = hashlib.blake2b(str(size).encode(), digest_size=8)
+    with path.open("rb") as file:
+        for offset in range(0, size, max(size // 64, 4096)):
+            file.seek(offset)
+            digest.update(file.read(4096))
+    return digest.hexdigest()

@@ -1,0 +1,26 @@
+"""Layers that several papers share."""
+
+from vp_keras.layers.base import Layer, serializable
+from vp_keras.layers.cell import Carry, Cell, State, Step
+from vp_keras.layers.convlstm import ConvLSTMCell
+from vp_keras.layers.convolution import Convolution, forced_algorithm
+from vp_keras.layers.gates import Gates
+from vp_keras.layers.norm import FrameNorm, Norm
+from vp_keras.layers.patches import Patch, Unpatch
+
+__all__ = [
+    "Carry",
+    "Cell",
+    "ConvLSTMCell",
+    "Convolution",
+    "FrameNorm",
+    "Gates",
+    "Layer",
+    "Norm",
+    "Patch",
+    "State",
+    "Step",
+    "Unpatch",
+    "forced_algorithm",
+    "serializable",
+]

@@ -1,0 +1,19 @@
+"""The contracts that models follow, and the predictor that stacks any cell."""
+
+from vp_keras.models.contracts import Model, Predictor, TrainingStep
+from vp_keras.models.in_units import InUnits
+from vp_keras.models.recurrent import CellStack, Recurrent, UniformStack
+from vp_keras.models.sampling import ReverseScheduledSampling, Sampling, ScheduledSampling
+
+__all__ = [
+    "CellStack",
+    "InUnits",
+    "Model",
+    "Predictor",
+    "Recurrent",
+    "ReverseScheduledSampling",
+    "Sampling",
+    "ScheduledSampling",
+    "TrainingStep",
+    "UniformStack",
+]

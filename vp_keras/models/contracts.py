@@ -1,0 +1,72 @@
+"""What the framework asks of a model."""
+
+import dataclasses
+from typing import ClassVar
+
+import keras
+from keras import ops
+
+from vp_keras.backend import Noise
+from vp_keras.description import Description
+from vp_keras.layers import Layer
+from vp_keras.typing import Batch, Tensor
+
+
+@dataclasses.dataclass(frozen=True)
+class TrainingStep:
+    """Everything but the batch and the weights that a loss may depend on.
+
+    Args:
+        number: Updates made so far, a scalar tensor.
+        total: Updates in the whole run.
+        context: How many of the batch's frames are context.
+        noise: A function of the seed, the step and each clip's place in the global batch.
+        group: The parameter group being updated.
+    """
+
+    number: Tensor
+    total: int
+    context: int
+    noise: Noise
+    group: str = "model"
+
+
+class Model(Layer):
+    """A network with its training objective. It sees frames on [0, 1], padded to `multiple`."""
+
+    kind = "models"
+    needs: ClassVar[tuple[str, ...]] = ("frames",)
+
+    @property
+    def multiple(self) -> int:
+        """What the frame's height and width must be multiples of."""
+        return 1
+
+    @property
+    def prefers_xla(self) -> bool:
+        """Whether XLA makes it faster here. On a CPU, XLA slows many convolutions badly."""
+        return False
+
+    def build_for(self, data: Description) -> None:
+        """Creates all weights."""
+        self.build((None, data.context, *data.frame_shape))
+
+    def groups(self) -> dict[str, list[keras.Variable]]:
+        """The parameter groups. Each has its own optimiser; a step updates them in this order."""
+        return {"model": self.trainable_variables}
+
+    def loss_terms(self, batch: Batch, step: TrainingStep) -> dict[str, Tensor]:
+        """Returns the named terms, each `(B,)`, whose sum `step.group` minimises."""
+        raise NotImplementedError
+
+    def infer(self, inputs: Batch, horizon: Tensor, noise: Noise) -> Batch:
+        """Returns `prediction` and any extras. `inputs` never holds a target."""
+        raise NotImplementedError
+
+
+class Predictor(Model):
+    """A model whose `prediction` is the `horizon` frames after `inputs["frames"]`."""
+
+    def call(self, frames: Tensor, horizon: int = 1) -> Tensor:
+        noise = Noise(ops.zeros(ops.shape(frames)[:1], "int32"))
+        return self.infer({"frames": frames}, horizon, noise)["prediction"]

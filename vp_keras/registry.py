@@ -1,0 +1,79 @@
+"""Named components from entry points, imported only when used."""
+
+import functools
+import logging
+from importlib import metadata, resources
+from pathlib import Path
+from typing import Any
+
+from vp_keras.errors import UserError, suggestion
+
+# Each kind is the entry-point group `vp_keras.<kind>`; the value is its singular.
+KINDS = {
+    "recipes": "recipe",
+    "models": "model",
+    "cells": "cell",
+    "layers": "layer",
+    "datasets": "dataset",
+    "losses": "loss",
+    "samplings": "sampling",
+    "optimizers": "optimizer",
+    "schedules": "schedule",
+    "metrics": "metric",
+    "baselines": "baseline",
+}
+
+
+def names(kind: str) -> list[str]:
+    """Lists what is installed, importing no component."""
+    return sorted(_index(kind))
+
+
+def load(kind: str, name: str) -> Any:
+    """Returns a component's class, or a packaged recipe's path."""
+    owners = _index(kind).get(name)
+    if not owners:
+        raise UserError(
+            f"No {KINDS[kind]} is named {name!r}.{suggestion(name, names(kind))}\n"
+            f"Run `vpk ls {kind}` to see those installed."
+        )
+    if len(owners) > 1:
+        both = " and ".join(sorted(_owner(entry) for entry, _ in owners))
+        raise UserError(f"The {KINDS[kind]} {name!r} is registered by {both}. Uninstall one.")
+    entry, path = owners[0]
+    if path:
+        return path
+    try:
+        return entry.load()
+    except Exception as error:
+        raise UserError(
+            f"The {KINDS[kind]} {name!r} of {_owner(entry)} failed to load: {error!r}"
+        ) from error
+
+
+def _owner(entry: metadata.EntryPoint) -> str:
+    return f"{entry.dist.name if entry.dist else 'an unnamed package'} ({entry.value})"
+
+
+@functools.cache
+def _entry_points() -> metadata.EntryPoints:
+    return metadata.entry_points()
+
+
+def _index(kind: str) -> dict[str, list[tuple[metadata.EntryPoint, Path | None]]]:
+    index: dict[str, list[tuple[metadata.EntryPoint, Path | None]]] = {}
+    for entry in _entry_points().select(group=f"vp_keras.{kind}"):
+        offered = _recipes(entry) if kind == "recipes" else {entry.name: None}
+        for name, path in offered.items():
+            index.setdefault(name, []).append((entry, path))
+    return index
+
+
+def _recipes(entry: metadata.EntryPoint) -> dict[str, Path]:
+    """The YAML files in the package that `entry` names, each named by its path there."""
+    try:
+        root = Path(str(resources.files(entry.module)))
+    except Exception as error:
+        logging.getLogger(__name__).warning("Cannot read recipes of %s: %r", _owner(entry), error)
+        return {}
+    return {f.relative_to(root).with_suffix("").as_posix(): f for f in root.rglob("*.yaml")}
