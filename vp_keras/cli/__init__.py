@@ -1,0 +1,37 @@
+"""The `vpk` command. Each subcommand imports TensorFlow only when it gets to need it."""
+
+import logging
+import os
+from typing import Any
+
+import click
+
+from vp_keras.cli import bench, check, evaluate, export, ls, predict, show, train
+from vp_keras.errors import TrainingDiverged, UserError
+
+
+class Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # Click ends quietly.
+        except (UserError, OSError, TrainingDiverged) as error:
+            click.echo(f"error: {error}", err=True)
+            ctx.exit(1 if isinstance(error, TrainingDiverged) else 2)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="vp-keras")
+def main() -> None:
+    """Train, score and export video prediction models.
+
+    RECIPE is a YAML file or a packaged name (see `vpk ls recipes`). KEY=VALUE overrides one of
+    its dotted keys. Try `vpk train demo`.
+    """
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    logging.getLogger("absl").setLevel(logging.ERROR)
+
+
+for module in (train, check, evaluate, predict, export, bench, ls, show):
+    main.add_command(module.command)

@@ -27,7 +27,8 @@ class InUnits(keras.Model):
         height, width, channels = data.frame_shape
         padded = None, height + self._margin(height), width + self._margin(width), channels
         frames = dataclasses.replace(data.fields["frames"], shape=padded)
-        model.build_for(dataclasses.replace(data, fields=data.fields | {"frames": frames}))
+        if not model.built:
+            model.build_for(dataclasses.replace(data, fields=data.fields | {"frames": frames}))
         self.built = True
 
     def loss_terms(self, batch: Batch, step: TrainingStep) -> dict[str, Tensor]:

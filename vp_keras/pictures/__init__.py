@@ -1,0 +1,1 @@
+"""Frames as things to look at, and as files."""

@@ -1,0 +1,1 @@
+"""Training under `model.fit` and tf.distribute."""

@@ -1,0 +1,140 @@
+"""Moving MNIST (Srivastava et al., 2015), generated as OpenSTL generates it."""
+
+import functools
+import hashlib
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from vp_keras.data import ArrayFile, Clips, Dataset, Sequence, Span, Splits, Windows
+from vp_keras.description import Description
+from vp_keras.errors import OptionError, UserError
+from vp_keras.files import fingerprint
+from vp_keras.typing import Batch, Count, Side
+from vpk_benchmarks.digits import draw_digits, find_mnist, read_mnist, resized
+
+SPEED = 0.1  # Per frame, as a share of the room that a digit has to move in.
+EPOCH = 10_000
+
+
+class MovingMNIST(Dataset):
+    """Digits that bounce inside the frame. Training clips are always new.
+
+    `path` is a folder with `train-images-idx3-ubyte.gz`, `t10k-images-idx3-ubyte.gz` or both.
+    No digit is in two splits. If the folder has `mnist_test_seq.npy`, that is the test set.
+
+    Args:
+        digits: `mnist`, `drawn` (needs no files), or `auto`: `mnist` if `path` is set.
+        size: `[height, width]` of the frame.
+        digit_size: Side of a digit. Default: 7/16 of the frame's shorter side, so 28 in 64.
+        digits_per_clip: They overlap without colliding.
+        held_out_clips: Clips generated for validation, and again for the test.
+    """
+
+    def __init__(
+        self,
+        digits: Literal["auto", "mnist", "drawn"] = "auto",
+        size: tuple[Side, Side] = (64, 64),
+        digit_size: Side | None = None,
+        digits_per_clip: Count = 2,
+        held_out_clips: Count = 1000,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.drawn = digits == "drawn" or (digits == "auto" and self.path is None)
+        self.size = size
+        self.digit_size = digit_size or max(1, min(size) * 7 // 16)
+        if self.digit_size >= min(size):
+            raise OptionError("digit_size", f"It must be under the frame's side, {min(size)}.")
+        self.digits_per_clip = digits_per_clip
+        self.held_out_clips = held_out_clips
+
+    def describe(self) -> Description:
+        return Description.of_frames((*self.size, 1), context=self.context, horizon=self.horizon)
+
+    def open(self) -> Splits:
+        if self.drawn:
+            pools, note = [draw_digits(500)], "The digits are drawn, not MNIST's."
+        else:
+            folder = self.existing_path("a folder with MNIST's image files")
+            files = [file for part in ("train", "t10k") if (file := find_mnist(folder, part))]
+            if not files:
+                raise OptionError("path", f"{folder} has no train- or t10k-images-idx3-ubyte.gz.")
+            pools = [read_mnist(file) for file in files]
+            note = f"The digits are from {' and '.join(file.name for file in files)}."
+
+        if len(pools) == 1:
+            pools = np.split(pools[0], [len(pools[0]) * 9 // 10])
+        pools = [*np.split(pools[0], [len(pools[0]) * 9 // 10]), pools[1]]
+        counts = EPOCH, self.held_out_clips, self.held_out_clips
+        train, validation, test = (
+            BouncingDigits(self, pool, count, stream)
+            for stream, (pool, count) in enumerate(zip(pools, counts, strict=True))
+        )
+        if not self.drawn and (standard := folder / "mnist_test_seq.npy").exists():
+            notes = note, f"The test set is {standard.name}."
+            return Splits(self.describe(), train, validation, self._standard_test(standard), notes)
+        return Splits(self.describe(), train, validation, test, (note,))
+
+    def _standard_test(self, path: Path) -> Clips:
+        file, source = ArrayFile(path), fingerprint(path)
+        if file.shape[2:] != tuple(self.size) or file.dtype != np.uint8:
+            raise UserError(
+                f"{path} is {file.dtype} {file.shape}, but data.size needs uint8 "
+                f"(frames, clips, {self.size[0]}, {self.size[1]})."
+            )
+
+        def read(clip: int, start: int, stop: int) -> np.ndarray:
+            return file[start:stop, clip][..., None] / np.float32(255)
+
+        length = self.context + self.horizon
+        frames = min(length, file.shape[0])
+        sequences = [
+            Sequence(str(path), Span(f"{source}:{clip}", 0, frames), functools.partial(read, clip))
+            for clip in range(file.shape[1])
+        ]
+        return Windows("test", sequences, length, length)
+
+
+class BouncingDigits(Clips):
+    """Clips made on demand from one pool of digits, each a function of its index."""
+
+    def __init__(self, options: MovingMNIST, digits: np.ndarray, count: int, stream: int) -> None:
+        self.options = options
+        self.spans = [Span(hashlib.sha256(digits.tobytes()).hexdigest()[:16], 0, len(digits))]
+        self.digits = resized(digits, options.digit_size)
+        self.count = count
+        self.stream = stream
+
+    def __len__(self) -> int:
+        return self.count
+
+    def __getitem__(self, index: int) -> Batch:
+        return self.draw(index, seed=0)
+
+    def draw(self, number: int, seed: int) -> Batch:
+        options, side = self.options, self.options.digit_size
+        random = np.random.default_rng([self.stream, seed, number])
+        frames = np.zeros((options.context + options.horizon, *options.size), "uint8")
+        for _ in range(options.digits_per_clip):
+            digit = self.digits[random.integers(len(self.digits))]
+            path = bounce(random.random(2), random.uniform(0, 2 * np.pi), len(frames))
+            corners = (path * (np.array(options.size) - side)).astype(int)
+            for frame, (top, left) in zip(frames, corners, strict=True):
+                box = frame[top : top + side, left : left + side]
+                np.maximum(box, digit, out=box)
+        return {"frames": frames[..., None] / np.float32(255)}
+
+
+def bounce(position: np.ndarray, angle: float, steps: int) -> np.ndarray:
+    """Returns `(steps, 2)` positions (y, x) in the unit square. A wall stops and reverses it."""
+    path = np.empty((steps, 2))
+    for axis, velocity in enumerate((SPEED * np.sin(angle), SPEED * np.cos(angle))):
+        place = position[axis]
+        for step in range(steps):
+            place += velocity
+            if not 0 < place < 1:
+                place, velocity = min(max(place, 0), 1), -velocity
+            path[step, axis] = place
+    return path

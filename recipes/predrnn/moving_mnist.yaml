@@ -1,0 +1,10 @@
+# OpenSTL's sizes and its 200-epoch schedule. Published by OpenSTL: MSE 23.97, summed over a frame.
+#   vpk train predrnn/moving_mnist data.path=path/to/mnist
+extends: convlstm/moving_mnist
+model:
+  type: predrnn
+  filters: 128
+  layers: 4
+  kernel_size: 5
+  patch_size: 4
+  sampling: {type: scheduled, steps: 50000}

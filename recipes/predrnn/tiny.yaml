@@ -1,0 +1,7 @@
+extends: convlstm/tiny
+model:
+  type: predrnn
+  filters: 16
+  layers: 2
+  kernel_size: 3
+  patch_size: 4

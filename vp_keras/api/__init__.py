@@ -1,0 +1,6 @@
+"""The Python interface, which the command line wraps."""
+
+from vp_keras.api.run import Run, load
+from vp_keras.api.start import check, train
+
+__all__ = ["Run", "check", "load", "train"]

@@ -1,0 +1,123 @@
+"""A trained run."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from vp_keras.data.inputs import context_from_array, context_from_file
+from vp_keras.description import Description
+from vp_keras.errors import UserError
+from vp_keras.evaluation.inference import Inference
+from vp_keras.evaluation.scoring import Scored, score
+from vp_keras.export import saved_model
+from vp_keras.models import InUnits
+from vp_keras.progress import progress
+from vp_keras.recipes import Recipe
+from vp_keras.runs import provenance
+from vp_keras.runs.folder import RunFolder
+from vp_keras.training.fit import open_data
+from vp_keras.typing import MAX_FRAMES
+
+MAX_OUTPUT_BYTES = 2**32
+
+
+def load(path: str | os.PathLike[str]) -> "Run":
+    """Opens a run folder with its best weights. The training data is not needed."""
+    return Run(RunFolder(Path(path)))
+
+
+class Run:
+    """A trained model, in its data's units.
+
+    Attributes:
+        folder: The paths of the run's files.
+        data: The description of the training data.
+        model: The Keras model; `model.model` is the network that the recipe named.
+    """
+
+    def __init__(self, folder: RunFolder) -> None:
+        self.folder = folder
+        self.data = folder.description()
+        parts, _ = Recipe(folder.recipe).build()
+        self.model = InUnits(parts.model, self.data)
+        folder.load_weights(self.model)
+        self._inference = Inference(self.model, parts.eval.batch_size)
+
+    def predict(
+        self,
+        frames: np.ndarray | str | os.PathLike[str],
+        horizon: int | None = None,
+        *,
+        seed: int = 0,
+        clip: bool = True,
+    ) -> np.ndarray:
+        """Continues `frames` from their end.
+
+        Args:
+            frames: `(T, H, W, C)` or `(B, T, H, W, C)`, or a video or `.npy` file. Floats are in
+                the data's units; integers are stored values, decoded as the training data was.
+            horizon: Frames to predict. Default: as in training.
+            seed: Picks the sample of a stochastic model.
+            clip: Whether to keep the result within the data's range.
+
+        Returns:
+            float32 of the same rank, in the data's units.
+        """
+        if isinstance(frames, str | os.PathLike):
+            context, _ = context_from_file(Path(frames), self.data)
+        else:
+            context = context_from_array(np.asarray(frames), self.data, "The input")
+        self._check_frames(context.shape[-3:])
+        horizon = self.data.horizon if horizon is None else horizon
+        most = min(MAX_FRAMES, MAX_OUTPUT_BYTES * self.data.context // context.nbytes)
+        if not 1 <= horizon <= most:
+            raise UserError(f"For this input the horizon can be 1 to {most:,}, not {horizon:,}.")
+        inputs = {"frames": context if context.ndim == 5 else context[None]}
+        prediction = self._inference(inputs, int(horizon), seed, clip)["prediction"]
+        return prediction if context.ndim == 5 else prediction[0]
+
+    def evaluate(self, *overrides: str) -> dict[str, Any]:
+        """Scores the held-out clips beside persistence.
+
+        Args:
+            overrides: Of `data` and `eval`, such as `data.horizon=20`.
+
+        Returns:
+            `metrics`, `by_lead`, `baselines`, `baselines_by_lead` and `protocol`.
+        """
+        return self.score(*overrides).scores
+
+    def score(self, *overrides: str) -> Scored:
+        """As `evaluate`, with an animation of some of the clips."""
+        for override in overrides:
+            if "=" in override and not override.startswith(("data.", "data=", "eval.", "eval=")):
+                raise UserError(f"{override!r}: only `data` and `eval` can change after training.")
+        recipe = Recipe(self.folder.recipe, overrides)
+        parts, _ = recipe.build()
+        splits, settings = open_data(recipe, parts), parts.eval
+        clips = splits.by_name()[settings.split]
+        provenance.check_unseen(self.folder, clips, settings.split)
+        self._check_data(splits.description)
+        model = InUnits(self.model.model, splits.description)
+        with progress("scoring") as on_progress:
+            inference = Inference(model, settings.batch_size)
+            scored = score(inference, clips, settings.metrics, settings.clips, on_progress)
+        scored.scores["protocol"] |= {"split": settings.split, "notes": list(splits.notes)}
+        return scored
+
+    def export(self, folder: str | os.PathLike[str]) -> Path:
+        """Writes a SavedModel to `folder/<next version>`, checks it, and returns that path."""
+        return saved_model.export(self.model, self._inference, Path(folder))
+
+    def _check_frames(self, shape: tuple[int, ...]) -> None:
+        trained = self.data.frame_shape
+        fixed = slice(None) if self.model.model.fixes_frame_size else slice(-1, None)
+        if tuple(shape)[fixed] != trained[fixed]:
+            raise UserError(f"This run's weights fit frames of {trained}, not {tuple(shape)}.")
+
+    def _check_data(self, other: Description) -> None:
+        self._check_frames(other.frame_shape)
+        if other.range != self.data.range:
+            raise UserError(f"The run's range is {self.data.range}, the data's {other.range}.")

@@ -1,0 +1,32 @@
+import tempfile
+from pathlib import Path
+
+import click
+
+import vp_keras
+from vp_keras.cli import arguments
+from vp_keras.cli.tables import print_table
+
+
+@click.command("check")
+@arguments.recipe
+@arguments.overrides
+def command(recipe: str, overrides: tuple[str, ...]) -> None:
+    """Check a recipe and its data, and show what training would see."""
+    arguments.check_syntax(recipe, overrides)
+    report = vp_keras.check(recipe, *overrides)
+    data = report["data"]
+    rows = [[name, *(f"{n:,}" for n in split.values())] for name, split in report["splits"].items()]
+    print_table([["split", "sequences", "clips"], *rows])
+    for note in report["notes"]:
+        click.echo(note)
+    click.echo(f"\nClip:       {data['context']} -> {data['horizon']} frames")
+    for name, field in data["fields"].items():
+        shape = ", ".join(str(size or "T") for size in field["shape"])
+        click.echo(f"Field:      {name}, {field['dtype']} ({shape})")
+    ranges = *data["range"], *report["sample_range"]
+    click.echo("Range:      {:g} to {:g}; in the sample, {:g} to {:g}".format(*ranges))
+    click.echo(f"Parameters: {report['parameters']:,}")
+    sample = Path(tempfile.mkdtemp(prefix="vpk-check-"), "sample.gif")
+    sample.write_bytes(report["sample_gif"])
+    click.echo(f"Sample:     {sample}")

@@ -1,0 +1,23 @@
+import json
+import shlex
+from pathlib import Path
+
+import click
+
+import vp_keras
+from vp_keras.cli import arguments
+from vp_keras.cli.tables import print_scores
+
+
+@click.command("train")
+@arguments.recipe
+@arguments.overrides
+@click.option("-o", "--output", type=arguments.PATH, help="The run folder [default: runs/NAME].")
+def command(recipe: str, overrides: tuple[str, ...], output: Path | None) -> None:
+    """Train a recipe, then score it. The same command resumes."""
+    arguments.check_syntax(recipe, overrides)
+    folder = vp_keras.train(recipe, *overrides, output=output).folder
+    print_scores(json.loads(folder.scores.read_bytes()), by_lead=False)
+    click.echo(f"\nRun:       {folder.path}")
+    click.echo(f"Forecasts: {folder.forecast}")
+    click.echo(f"Curves:    tensorboard --logdir {shlex.quote(str(folder.logs))}")

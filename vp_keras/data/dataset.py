@@ -1,0 +1,104 @@
+"""What the framework asks of a data set."""
+
+import dataclasses
+import functools
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from vp_keras.components import Component
+from vp_keras.description import Description
+from vp_keras.errors import OptionError
+from vp_keras.typing import Batch, FrameCount
+
+
+class Span(NamedTuple):
+    """Frames `start` to `stop` of the source with this fingerprint."""
+
+    source: str
+    start: int
+    stop: int
+
+
+class Clips:
+    """One split: clips of `context + horizon` frames, each a dict of arrays."""
+
+    spans: list[Span]
+    """What the clips are cut from. A run keeps it, so as never to be scored on what it has seen."""
+
+    def __len__(self) -> int:
+        raise NotImplementedError
+
+    def __getitem__(self, index: int) -> Batch:
+        raise NotImplementedError
+
+    def draw(self, number: int, seed: int) -> Batch:
+        """Returns the `number`th clip that training sees. Each pass is in a new order."""
+        epoch, place = divmod(number, len(self))
+        return self[_order(len(self), seed, epoch)[place]]
+
+    def spread(self, most: int | None) -> list[int]:
+        """Returns the indices of at most `most` clips, evenly spaced."""
+        count = min(len(self), most or len(self))
+        return [index * len(self) // count for index in range(count)]
+
+
+@functools.lru_cache(maxsize=2)
+def _order(count: int, seed: int, epoch: int) -> np.ndarray:
+    return np.random.default_rng([seed, epoch]).permutation(count)
+
+
+def stack(clips: Iterable[Batch]) -> Batch:
+    clips = list(clips)
+    return {name: np.stack([clip[name] for clip in clips]) for name in clips[0]}
+
+
+@dataclasses.dataclass(frozen=True)
+class Splits:
+    """An opened data set. `notes` are facts that scores should be read with."""
+
+    description: Description
+    train: Clips
+    validation: Clips
+    test: Clips
+    notes: tuple[str, ...] = ()
+
+    def by_name(self) -> dict[str, Clips]:
+        return {"train": self.train, "validation": self.validation, "test": self.test}
+
+
+class Dataset(Component):
+    """Options for reading data. Nothing is read until `open`.
+
+    Args:
+        path: Where the data is.
+        context: Frames that the model is given.
+        horizon: Frames that it predicts.
+    """
+
+    kind = "datasets"
+
+    def __init__(
+        self, path: Path | None = None, context: FrameCount = 10, horizon: FrameCount = 10
+    ) -> None:
+        self.path = None if path is None else Path(path)
+        self.context = context
+        self.horizon = horizon
+
+    def open(self) -> Splits:
+        """Reads and checks the data."""
+        raise NotImplementedError
+
+    def describe(self) -> Description:
+        """Describes the clips, reading nothing if the options tell enough."""
+        return self.open().description
+
+    def existing_path(self, what: str) -> Path:
+        """Returns `path`, or says that it should be `what`."""
+        if self.path is None:
+            raise OptionError("path", f"It is not set. Give {what}: data.path=...")
+        if not self.path.exists():
+            raise OptionError("path", f"{self.path} does not exist. Give {what}.")
+        return self.path

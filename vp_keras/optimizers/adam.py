@@ -1,0 +1,66 @@
+"""Adam, and what training asks of an optimiser."""
+
+from typing import Annotated
+
+import keras
+from annotated_types import Ge, Lt
+from keras import ops
+
+from vp_keras.components import Component
+from vp_keras.optimizers.schedules import Schedule
+from vp_keras.typing import Positive, Tensor
+
+Decay = Annotated[float, Ge(0), Lt(1)]
+
+
+class Optimizer(Component):
+    """The settings from which each parameter group gets its own Keras optimiser.
+
+    Args:
+        learning_rate: A number, or a schedule such as `{type: one_cycle, peak: 1e-3}`.
+    """
+
+    kind = "optimizers"
+
+    def __init__(self, learning_rate: Positive | Schedule = 1e-3) -> None:
+        self.learning_rate = learning_rate
+
+    def make(self, total: int) -> keras.optimizers.Optimizer:
+        """Returns a new optimiser for a run of `total` updates."""
+        raise NotImplementedError
+
+    def rate(self, total: int) -> float | keras.optimizers.schedules.LearningRateSchedule:
+        rate = self.learning_rate
+        return _OverRun(rate, total) if isinstance(rate, Schedule) else float(rate)
+
+
+class _OverRun(keras.optimizers.schedules.LearningRateSchedule):
+    def __init__(self, schedule: Schedule, total: int) -> None:
+        self.schedule = schedule
+        self.total = total
+
+    def __call__(self, step: Tensor) -> Tensor:
+        return self.schedule(ops.cast(step, "float32"), self.total)
+
+
+class Adam(Optimizer):
+    """Adam (Kingma and Ba, 2015), by default with PyTorch's epsilon rather than Keras's.
+
+    Args:
+        beta_1: Decay of the gradient's mean.
+        beta_2: Decay of its square.
+        epsilon: Added to the denominator.
+    """
+
+    def __init__(
+        self,
+        beta_1: Decay = 0.9,
+        beta_2: Decay = 0.999,
+        epsilon: Positive = 1e-8,
+        **kwargs: Positive | Schedule,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.options = {"beta_1": beta_1, "beta_2": beta_2, "epsilon": epsilon}
+
+    def make(self, total: int) -> keras.optimizers.Optimizer:
+        return keras.optimizers.Adam(self.rate(total), **self.options)

@@ -1,0 +1,65 @@
+"""Laying clips out as 8-bit animations."""
+
+import io
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+CELL_SIDE = 128
+GAP = 4
+LABEL_HEIGHT = 14
+BACKGROUND = 64
+
+
+def to_bytes(frames: np.ndarray, value_range: tuple[float, float]) -> np.ndarray:
+    """Maps `(..., H, W, C)` to uint8 with 1 or 3 channels. Other channels go side by side."""
+    low, high = value_range
+    pixels = np.rint(np.clip((frames - low) / (high - low), 0, 1) * 255).astype("uint8")
+    if pixels.shape[-1] in (1, 3):
+        return pixels
+    return np.concatenate(np.unstack(pixels, axis=-1), axis=-1)[..., None]
+
+
+def to_image(pixels: np.ndarray) -> Image.Image:
+    return Image.fromarray(pixels[..., 0] if pixels.shape[-1] == 1 else pixels)
+
+
+def gif(images: list[Image.Image], time_step: float) -> bytes:
+    # Browsers slow down any frame that is shorter than 20 ms.
+    milliseconds = min(max(round(time_step * 1000), 20), 1000)
+    file = io.BytesIO()
+    images[0].save(
+        file, "GIF", save_all=True, append_images=images[1:], duration=milliseconds, loop=0
+    )
+    return file.getvalue()
+
+
+def comparison(
+    rows: dict[str, np.ndarray], context: int, value_range: tuple[float, float]
+) -> list[Image.Image]:
+    """Returns an animation with a labelled row for each `(B, T, H, W, C)` and a column per clip."""
+    strips = {}
+    for label, clips in rows.items():
+        pixels = to_bytes(clips, value_range)
+        zoom = max(1, CELL_SIDE // max(pixels.shape[2:4]))
+        pixels = pixels.repeat(zoom, axis=2).repeat(zoom, axis=3)
+        margins = [(0, 0), (0, 0), (LABEL_HEIGHT, GAP), (GAP, GAP), (0, 0)]
+        strips[label] = np.concatenate(np.pad(pixels, margins, constant_values=BACKGROUND), axis=2)
+
+    images = []
+    for t, sheet in enumerate(np.concatenate(list(strips.values()), axis=1)):
+        image = to_image(sheet).convert("RGB")
+        when, colour = ("context", "white") if t < context else (f"+{t - context + 1}", "orange")
+        for row, label in enumerate(strips):
+            corner = GAP, row * image.height // len(strips) + 1
+            draw = ImageDraw.Draw(image)
+            draw.fontmode = "1"  # Smoothed text would use up the GIF's palette.
+            draw.text(corner, f"{label}  {when}", colour)
+        images.append(image)
+    return images
+
+
+def comparison_gif(
+    rows: dict[str, np.ndarray], context: int, value_range: tuple[float, float]
+) -> bytes:
+    return gif(comparison(rows, context, value_range), time_step=0.2)

@@ -1,0 +1,80 @@
+"""A recipe: read without TensorFlow, then built."""
+
+import contextlib
+import io
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ruamel.yaml import YAML
+
+from vp_keras.errors import OptionError
+from vp_keras.recipes import sources
+from vp_keras.recipes.problems import Problem, RecipeError
+from vp_keras.recipes.tree import Node, from_python, merge
+
+if TYPE_CHECKING:
+    from vp_keras.recipes.sections import Parts
+
+RecipeSource = str | os.PathLike[str] | Mapping[str, Any]
+
+# The defaults that are components, and so cannot stand in a constructor.
+DEFAULTS = {
+    "train": {"optimizer": {"type": "adam"}, "monitor": "mse"},
+    "eval": {"metrics": ["mse", "mae", "psnr", "ssim"]},
+}
+
+
+class Recipe:
+    """The merged values of a recipe.
+
+    Args:
+        source: A file, a packaged name, or a mapping shaped like the YAML.
+        overrides: Such as `train.steps=100`.
+    """
+
+    def __init__(self, source: RecipeSource, overrides: Iterable[str] = ()) -> None:
+        if isinstance(source, Mapping):
+            self.name = "recipe"
+            tree = sources.extended(from_python(source, self.name, Path()))
+        else:
+            self.name = os.fspath(source)
+            tree = sources.read(self.name, Path())
+        defaults = from_python(DEFAULTS, self.name, Path())
+        # Merging the tree in twice keeps its own order, which is the order of reported problems.
+        self.tree: Node = sources.overridden(merge(tree, merge(defaults, tree)), overrides)
+
+    @property
+    def short_name(self) -> str:
+        """A file's stem, or a packaged name with a hyphen for its slash."""
+        return Path(self.name).stem if Path(self.name).is_file() else self.name.replace("/", "-")
+
+    def build(self) -> tuple["Parts", dict[str, Any]]:
+        """Returns the components, and the recipe with every default and full path written out."""
+        from vp_keras.recipes.assembly import Assembly
+        from vp_keras.recipes.sections import Parts
+
+        assembly = Assembly()
+        built = assembly.construct(Parts, "A recipe", self.tree, [])
+        if assembly.problems:
+            raise RecipeError(self.name, assembly.problems)
+        return built
+
+    @contextlib.contextmanager
+    def locating(self, section: str) -> Iterator[None]:
+        """Adds the file and line to an `OptionError` that the block raises about `section`."""
+        try:
+            yield
+        except OptionError as error:
+            keys = [section, error.option]
+            problem = Problem(self.tree.nearest(keys).where, keys, error.message)
+            raise RecipeError(self.name, [problem]) from error
+
+
+def to_yaml(resolved: dict[str, Any]) -> str:
+    yaml, text = YAML(typ="safe"), io.StringIO()
+    yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
+    yaml.width = 1000
+    yaml.dump(resolved, text)
+    return text.getvalue()

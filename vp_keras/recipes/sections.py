@@ -1,0 +1,67 @@
+"""The schema of a whole recipe, and of its `train` and `eval` sections."""
+
+import dataclasses
+from typing import Annotated, Literal
+
+from annotated_types import Ge, Lt
+
+from vp_keras.components import Component
+from vp_keras.data import Dataset
+from vp_keras.metrics import Metric
+from vp_keras.models import Model
+from vp_keras.optimizers import Optimizer
+from vp_keras.typing import Count
+
+
+@dataclasses.dataclass
+class Train(Component):
+    """The `train` section of a recipe.
+
+    Args:
+        optimizer: Default: `adam`.
+        monitor: The validation metric that picks the best weights. Default: `mse`.
+        steps: Updates in the whole run.
+        batch_size: Clips in an update, over all devices.
+        checkpoint_every: Steps between checkpoints.
+        validate_every: Steps between validations. Default: `checkpoint_every`.
+        validation_clips: At most this many, evenly spaced; null for all.
+        strategy: `single` device, or `mirrored` over all GPUs. `auto` mirrors if there are several.
+        seed: Fixes the initial weights, the order of the clips and all noise.
+    """
+
+    optimizer: Optimizer
+    monitor: Metric
+    steps: Count = 2000
+    batch_size: Count = 8
+    checkpoint_every: Count = 200
+    validate_every: Count | None = None
+    validation_clips: Count | None = 128
+    strategy: Literal["auto", "single", "mirrored"] = "auto"
+    seed: Annotated[int, Ge(0), Lt(2**31)] = 0
+
+
+@dataclasses.dataclass
+class Eval(Component):
+    """The `eval` section of a recipe.
+
+    Args:
+        metrics: Default: `[mse, mae, psnr, ssim]`.
+        split: Which held-out clips to score. Use `validation` while choosing settings.
+        clips: At most this many, evenly spaced. Default: all.
+        batch_size: Clips forecast at once. It changes speed and memory, not scores.
+    """
+
+    metrics: list[Metric]
+    split: Literal["test", "validation"] = "test"
+    clips: Count | None = None
+    batch_size: Count = 16
+
+
+@dataclasses.dataclass
+class Parts(Component):
+    """A recipe, built."""
+
+    data: Dataset
+    model: Model
+    train: Train
+    eval: Eval

@@ -1,0 +1,67 @@
+"""Whether a recipe and its data are those that a run was trained with."""
+
+import collections
+from collections.abc import Iterator
+from typing import Any
+
+from vp_keras.data import Clips, Splits
+from vp_keras.errors import UserError
+from vp_keras.recipes import Recipe
+from vp_keras.runs.folder import RunFolder
+
+# These can change between the parts of a run. The data itself is recognised by content.
+FREE_ON_RESUME = (
+    "data.path",
+    "train.steps",
+    "train.checkpoint_every",
+    "train.validate_every",
+    "train.strategy",
+    "eval",
+)
+
+
+def sources_of(splits: Splits) -> dict[str, Any]:
+    """The spans of frames that shape the weights: by training, or by picking the best."""
+    return {
+        "train": [list(span) for span in splits.train.spans],
+        "validation": [list(span) for span in splits.validation.spans],
+    }
+
+
+def check_same_recipe(folder: RunFolder, resolved: dict[str, Any]) -> None:
+    folder.description()
+    _, stored = Recipe(folder.recipe).build()
+    if changes := list(_differences(stored, resolved, "")):
+        lines = [f"{folder.path} belongs to another recipe. Choose another folder with -o."]
+        raise UserError("\n  ".join(lines + changes[:8]))
+
+
+def check_same_data(folder: RunFolder, splits: Splits) -> None:
+    if folder.read_sources() != sources_of(splits):
+        raise UserError(f"{folder.path} was trained on other data. Choose another folder with -o.")
+
+
+def check_unseen(folder: RunFolder, clips: Clips, split: str) -> None:
+    """Refuses to score frames that the run was trained on, or that chose its weights."""
+    seen = collections.defaultdict(list)
+    for name, spans in folder.read_sources().items():
+        for source, start, stop in spans if name != split else ():
+            seen[source].append((name, start, stop))
+    for span in clips.spans:
+        for name, start, stop in seen.get(span.source, ()):
+            if max(start, span.start) < min(stop, span.stop):
+                raise UserError(
+                    f"The {split} split now has frames from the {name} split of {folder.path}, "
+                    "so its scores would flatter. The files, the shares or the clip length have "
+                    "changed since training. Restore them, or point data.path at unseen data."
+                )
+
+
+def _differences(stored: Any, given: Any, key: str) -> Iterator[str]:
+    if key in FREE_ON_RESUME or stored == given:
+        return
+    if not (isinstance(stored, dict) and isinstance(given, dict)):
+        yield f"{key} is {stored!r} there, and {given!r} here"
+        return
+    for name in stored if stored.get("type") == given.get("type") else ["type"]:
+        yield from _differences(stored[name], given[name], f"{key}.{name}".lstrip("."))

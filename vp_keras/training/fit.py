@@ -1,0 +1,91 @@
+"""Taking a recipe to a trained run."""
+
+import contextlib
+from pathlib import Path
+
+import keras
+
+from vp_keras.data import Splits
+from vp_keras.data.stream import training_batches
+from vp_keras.description import Description
+from vp_keras.errors import UserError
+from vp_keras.models import InUnits
+from vp_keras.progress import console, progress
+from vp_keras.recipes import Recipe, to_yaml
+from vp_keras.recipes.sections import Parts
+from vp_keras.runs import provenance
+from vp_keras.runs.folder import RunFolder
+from vp_keras.training.board import Board
+from vp_keras.training.checkpoints import Checkpoints
+from vp_keras.training.supervisor import Supervisor
+from vp_keras.training.trainer import Trainer, make_strategy
+
+
+def seeded_parts(recipe: Recipe) -> tuple[Parts, dict]:
+    """Builds a recipe so that its initial weights follow from `train.seed`."""
+    # Initialisers take their seeds when layers are constructed, so the seed is read first.
+    keras.utils.set_random_seed(recipe.build()[0].train.seed)
+    return recipe.build()
+
+
+def open_data(recipe: Recipe, parts: Parts) -> Splits:
+    """Reads the data, and checks that it can be scored."""
+    with recipe.locating("data"), progress("reading the data"):
+        splits = parts.data.open()
+    for metric in (parts.train.monitor, *parts.eval.metrics):
+        metric.check(splits.description.frame_shape)
+    return splits
+
+
+def make_trainer(recipe: Recipe, parts: Parts, data: Description) -> Trainer:
+    with recipe.locating("train"):
+        strategy = make_strategy(parts.train)
+    with strategy.scope():
+        return Trainer(InUnits(parts.model, data), parts.train)
+
+
+def fit(recipe: Recipe, path: Path) -> None:
+    """Trains into `path`, or resumes the run there. Nothing is written until all is checked."""
+    folder = RunFolder(path)
+    parts, resolved = seeded_parts(recipe)
+    if resuming := folder.holds_a_run():
+        provenance.check_same_recipe(folder, resolved)
+    else:
+        folder.check_vacant()
+    splits, settings = open_data(recipe, parts), parts.train
+    if resuming:
+        provenance.check_same_data(folder, splits)
+    trainer = make_trainer(recipe, parts, splits.description)
+    checkpoints = Checkpoints(folder.checkpoints, trainer)
+    checkpoints.restore()
+    done = trainer.steps_done
+    if done > settings.steps:
+        raise UserError(f"{path} has trained {done} steps, more than train.steps.")
+    if not done and folder.scores.exists():
+        raise UserError(f"{path} is trained, but has no checkpoint to go on from. Choose another.")
+
+    if resuming:
+        folder.sweep()
+        folder.write_recipe(resolved)
+    else:
+        folder.create(resolved, splits.description, provenance.sources_of(splits))
+    sizes = ", ".join(f"{len(clips):,} {name}" for name, clips in splits.by_name().items())
+    console.print(f"{trainer.model.count_params():,} parameters; clips: {sizes}.", *splits.notes)
+    if done:
+        console.print(f"{path} has trained {done} of {settings.steps} steps.")
+    if done == settings.steps:
+        return
+
+    batches = training_batches(
+        splits.train, splits.description, settings.batch_size, settings.seed, done
+    )
+    with contextlib.closing(Board(folder.logs)) as board, progress("training") as on_progress:
+        board.recipe(to_yaml(resolved), done)
+        supervisor = Supervisor(folder, parts, splits.validation, checkpoints, board, on_progress)
+        trainer.fit(
+            batches,
+            steps_per_epoch=settings.steps - done,
+            callbacks=[supervisor],
+            shuffle=False,
+            verbose=0,
+        )
