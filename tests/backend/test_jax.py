@@ -1,0 +1,34 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests import openstl_vectors
+from tests.layers.reference import assert_close
+from tests.models import tiny
+from vp_keras.layers import forced_algorithm
+
+
+def test_jax_gives_the_same_forecasts_noise_and_gradients(tmp_path):
+    pytest.importorskip("jax")
+    from tests.backend import jax_results
+
+    subprocess.run(
+        [sys.executable, "-m", jax_results.__name__, tmp_path / "results.npz"],
+        cwd=Path(__file__).parents[2],
+        env=os.environ | {"KERAS_BACKEND": "jax", "JAX_PLATFORMS": "cpu"},
+        check=True,
+        timeout=300,
+    )
+    results = np.load(tmp_path / "results.npz")
+    assert results["backend"] == "jax"
+    for name in ("predrnnpp", "mim_ln"):
+        assert_close(results[name], openstl_vectors.load(name)[2], 1e-4)
+    np.testing.assert_array_equal(results["noise"], jax_results.draws())
+    with forced_algorithm("direct"):
+        expected = tiny.loss_and_gradients(jax_results.model_to_train())
+    for index, value in enumerate(expected):
+        assert_close(results[f"arr_{index}"], value, 1e-4)
