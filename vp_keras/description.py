@@ -55,7 +55,8 @@ class Description:
             name: Field(**field | {"shape": tuple(field["shape"])})
             for name, field in saved["fields"].items()
         }
-        return cls(**saved | {"fields": fields, "range": tuple(saved["range"])})
+        facts: dict[str, Any] = saved | {"fields": fields, "range": tuple(saved["range"])}
+        return cls(**facts)
 
     @property
     def frame_shape(self) -> tuple[Any, ...]:

@@ -56,7 +56,7 @@ def _owner(entry: metadata.EntryPoint) -> str:
 
 
 @functools.cache
-def _entry_points() -> metadata.EntryPoints:
+def _entry_points() -> Any:
     return metadata.entry_points()
 
 

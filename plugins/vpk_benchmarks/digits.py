@@ -45,4 +45,4 @@ def draw_digits(count: int) -> np.ndarray:
 def resized(digits: np.ndarray, side: int) -> np.ndarray:
     if digits.shape[1:] == (side, side):
         return digits
-    return np.stack([Image.fromarray(digit).resize((side, side)) for digit in digits])
+    return np.stack([np.asarray(Image.fromarray(digit).resize((side, side))) for digit in digits])

@@ -91,8 +91,8 @@ class SequenceDataset(Dataset):
     def split(self, sequences: list[Sequence], description: Description) -> Splits:
         length = self.context + self.horizon
         # A copy of a file would otherwise be trained on and scored.
-        distinct = list({sequence.span: sequence for sequence in reversed(sequences)}.values())
-        usable = [sequence for sequence in reversed(distinct) if len(sequence) >= length]
+        distinct = list({sequence.span: sequence for sequence in sequences}.values())
+        usable = [sequence for sequence in distinct if len(sequence) >= length]
         notes = []
         if copies := len(sequences) - len(distinct):
             notes.append(f"Sequences left out as copies of others: {copies}.")

@@ -1,5 +1,7 @@
 """Writing a SavedModel, and checking it against the run."""
 
+import shutil
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -22,9 +24,13 @@ def export(model: InUnits, inference: Inference, folder: Path) -> Path:
     target = folder / str(max(versions, default=0) + 1)
     root = tf.Module()
     root.weights = [variable.value for variable in model.variables]
-    with replacing(target) as draft:
-        tf.saved_model.save(root, str(draft), _signatures(model))
-        _check(draft, model, inference)
+    # Checked away from `folder`, whose name TensorFlow would read as a glob pattern.
+    with tempfile.TemporaryDirectory() as scratch:
+        saved = Path(scratch, target.name)
+        tf.saved_model.save(root, str(saved), _signatures(model))
+        _check(saved, model, inference)
+        with replacing(target) as draft:
+            shutil.move(saved, draft)
     return target
 
 

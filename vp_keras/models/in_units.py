@@ -35,7 +35,7 @@ class InUnits(keras.Model):
         batch = {name: batch[name] for name in self.model.needs}
         frames = batch["frames"]
         if any(self._margin(side) for side in frames.shape[2:4]):
-            batch["valid"] = self._pad(ops.ones_like(frames[..., :1]))
+            batch["valid"] = self._pad(batch.get("valid", ops.ones_like(frames[..., :1])))
         return self.model.loss_terms(batch | {"frames": self._to_model(frames)}, step)
 
     def infer(self, inputs: Batch, horizon: Tensor, seeds: Tensor, clip: bool = True) -> Batch:

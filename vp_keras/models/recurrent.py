@@ -140,13 +140,14 @@ class Recurrent(CellStack):
     def __init__(self, cell: Cell | list[Cell], layers: Count | None = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         if isinstance(cell, Cell):
-            config = {key: value for key, value in cell.get_config().items() if key != "name"}
-            cell = [cell.from_config(config) for _ in range(layers or 1)]
+            cell = [cell] * (layers or 1)
         elif layers not in (None, len(cell)):
             raise OptionError(
                 "layers", f"It is {layers}, but `cell` lists {len(cell)}. Set it to null."
             )
-        self.stack(list(cell))
+        # Copies, so that each layer has its own weights and this model's precision.
+        own = {"name": None, "dtype": self.dtype_policy.name}
+        self.stack([each.from_config(each.get_config() | own) for each in cell])
 
 
 class UniformStack(CellStack):

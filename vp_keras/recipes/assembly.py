@@ -74,7 +74,8 @@ class Assembly:
             return [built for built, _ in items], [resolved for _, resolved in items]
         if many and not one and isinstance(node.value, dict | str):
             return self._value(option, node.holding([node]), keys)
-        if one and (isinstance(node.value, dict) or _is_name(node.value) or choices == [one]):
+        nothing_else = len(choices) == bool(one) + bool(many)
+        if one and (isinstance(node.value, dict) or _is_name(node.value) or nothing_else):
             return self._component(one, node, keys)
         value = _validated(option.annotation, node, takes_bool=bool in choices or Any in choices)
         return value, _plain(value)

@@ -61,7 +61,7 @@ class Supervisor(keras.callbacks.Callback):
 
         if due(LOG_EVERY):
             recent = {name: statistics.fmean(v[-LOG_EVERY:]) for name, v in self.losses.items()}
-            rate = float(self.model.optimizer.learning_rate)
+            rate = float(self.model.optimizer.learning_rate.numpy())
             self.board.scalars("train", recent | {"learning_rate": rate}, self.step)
         validate = due(settings.validate_every or settings.checkpoint_every)
         save = due(settings.checkpoint_every)
@@ -83,9 +83,9 @@ class Supervisor(keras.callbacks.Callback):
         ours, baseline = scores["metrics"], scores["baselines"]["persistence"]
         self._require_finite("validation scores are", list(ours.values()))
         badness = -ours[monitor.name] if monitor.higher_is_better else ours[monitor.name]
-        if best := badness < self.checkpoints.best.numpy():
+        if best := badness < self.checkpoints.best:
             self.folder.save_weights(self.model.model)
-            self.checkpoints.best.assign(badness)
+            self.checkpoints.best = badness
 
         losses = {name: statistics.fmean(values) for name, values in self.losses.items()}
         self.losses.clear()
@@ -95,7 +95,7 @@ class Supervisor(keras.callbacks.Callback):
         self.board.scalars("persistence", baseline, step)
         self.board.animation("truth and forecast", preview, step)
         self.board.flush()
-        with replacing(self.folder.previews / f"step-{step:08}.gif") as draft:
+        with replacing(self.folder.previews / f"step-{step:09}.gif") as draft:
             draft.write_bytes(preview)
         for old in sorted(self.folder.previews.glob("step-*.gif"))[:-PREVIEWS_KEPT]:
             old.unlink()

@@ -43,7 +43,7 @@ def bench(recipe: Recipe, mode: str, repeats: int) -> dict[str, Any]:
     batches = training_batches(RandomClips(data), data, batch_size, seed=0)
     stamps: list[float] = []
 
-    def stamp(*_: Any) -> None:
+    def stamp(batch: Any = None, logs: Any = None) -> None:
         stamps.append(time.perf_counter())
 
     if mode == "train":
@@ -56,7 +56,8 @@ def bench(recipe: Recipe, mode: str, repeats: int) -> dict[str, Any]:
         inputs = data.inputs(next(batches.as_numpy_iterator()))
         stamp()
         for _ in range(1 + repeats):
-            stamp(inference(inputs, data.horizon))
+            inference(inputs, data.horizon)
+            stamp()
     first, *rest = (end - start for start, end in itertools.pairwise(stamps))
     return {
         "mode": mode,

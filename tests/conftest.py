@@ -1,0 +1,39 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import vp_keras
+from tests import samples
+
+settings.register_profile("quick", max_examples=50, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("VPK_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """Third-party data, which cannot be part of this repository."""
+    folder = Path(os.environ.get("VPK_TEST_DATA") or Path(__file__).parents[2] / "shared" / "data")
+    if not folder.is_dir():
+        stop = pytest.fail if os.environ.get("VPK_REQUIRE_TEST_DATA") else pytest.skip
+        stop(f"needs the KTH, MNIST and video samples in {folder} (or set VPK_TEST_DATA)")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory):
+    """A folder with `clips/`, `recipe.yaml` and its `run/`. Tests must leave it as it is."""
+    folder = tmp_path_factory.mktemp("trained")
+    for index in range(5):
+        samples.write_video(folder / "clips" / f"{index}.mkv", samples.sliding_bar(12, index))
+    (folder / "recipe.yaml").write_text(samples.RECIPE)
+    vp_keras.train(folder / "recipe.yaml", output=folder / "run")
+    return folder
