@@ -58,7 +58,8 @@ def parse(text: str | bytes, name: str, folder: Path, numbered: bool = True) -> 
         where = f"{name}:{mark.line + 1}" if mark and numbered else name
         began = error.context_mark
         start = f" ({error.context}, from line {began.line + 1})" if began and numbered else ""
-        raise UserError(f"{where}: not valid YAML: {error.problem}{start}") from error
+        hint = "Indentation, and the gap after each colon, must be ordinary spaces."
+        raise UserError(f"{where}: not valid YAML: {error.problem}{start}.\n{hint}") from error
     except RecursionError as error:
         raise UserError(f"{name} is nested over {MAX_DEPTH} levels deep.") from error
     except UserError:
