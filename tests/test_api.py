@@ -86,3 +86,14 @@ def test_data_in_other_units_comes_back_in_them(tmp_path):
     assert run.data.range == (-10, 50)
     stored = np.arange(-10, 30).reshape(2, 4, 5, 1)
     np.testing.assert_allclose(run.predict(stored), [stored[1]] * 2, atol=1e-4)
+
+
+def test_other_data_is_scored_at_the_runs_lengths(run, tmp_path):
+    np.save(tmp_path / "a.npy", sliding_bar(70))
+    scores = run.evaluate("data.type=arrays", f"data.path={tmp_path}", "data.axes=THWC")
+    assert (scores["protocol"]["context"], scores["protocol"]["horizon"]) == (3, 3)
+
+
+def test_a_run_knows_the_files_that_must_not_be_overwritten(run, trained):
+    assert run.depends_on(trained / "clips" / "0.mkv")
+    assert not run.depends_on(trained / "recipe.yaml")

@@ -39,11 +39,6 @@ def write_json(target: Path, value: Any) -> None:
 
 
 def fingerprint(path: Path) -> str:
-    """Identifies a file under any name, from its size and 64 samples spread over it."""
-    size = path.stat().st_size
-    digest = hashlib.blake2b(str(size).encode(), digest_size=8)
+    """Identifies a file by its content, under any name."""
     with path.open("rb") as file:
-        for offset in range(0, size, max(size // 64, 4096)):
-            file.seek(offset)
-            digest.update(file.read(4096))
-    return digest.hexdigest()
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]

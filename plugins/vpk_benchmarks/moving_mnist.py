@@ -64,14 +64,13 @@ class MovingMNIST(Dataset):
             pools = [read_mnist(file) for file in files]
             note = f"The digits are from {' and '.join(file.name for file in files)}."
 
-        if len(pools) == 1:
-            pools = np.split(pools[0], [len(pools[0]) * 9 // 10])
-        pools = [*np.split(pools[0], [len(pools[0]) * 9 // 10]), pools[1]]
-        counts = EPOCH, self.held_out_clips, self.held_out_clips
-        train, validation, test = (
-            BouncingDigits(self, pool, count, stream)
-            for stream, (pool, count) in enumerate(zip(pools, counts, strict=True))
-        )
+        # The last tenth is held out: once for the test if there is one file, then for validation.
+        end = len(pools[0]) if len(pools) == 2 else len(pools[0]) * 9 // 10
+        cut, held_out = end * 9 // 10, self.held_out_clips
+        train = BouncingDigits(self, pools[0], range(cut), EPOCH, stream=0)
+        validation = BouncingDigits(self, pools[0], range(cut, end), held_out, stream=1)
+        unseen = range(0 if len(pools) == 2 else end, len(pools[-1]))
+        test = BouncingDigits(self, pools[-1], unseen, held_out, stream=2)
         if not self.drawn and (standard := folder / "mnist_test_seq.npy").exists():
             notes = note, f"The test set is {standard.name}."
             return Splits(self.describe(), train, validation, self._standard_test(standard), notes)
@@ -100,10 +99,12 @@ class MovingMNIST(Dataset):
 class BouncingDigits(Clips):
     """Clips made on demand from one pool of digits, each a function of its index."""
 
-    def __init__(self, options: MovingMNIST, digits: np.ndarray, count: int, stream: int) -> None:
+    def __init__(
+        self, options: MovingMNIST, pool: np.ndarray, used: range, count: int, stream: int
+    ) -> None:
         self.options = options
-        self.spans = [Span(hashlib.sha256(digits.tobytes()).hexdigest()[:16], 0, len(digits))]
-        self.digits = resized(digits, options.digit_size)
+        self.spans = [Span(hashlib.sha256(pool.tobytes()).hexdigest()[:16], used.start, used.stop)]
+        self.digits = resized(pool[used.start : used.stop], options.digit_size)
         self.count = count
         self.stream = stream
 

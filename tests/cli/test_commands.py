@@ -112,6 +112,8 @@ def test_ls_and_show():
         ("predict run clips/0.mkv -o out.txt", "Cannot write"),
         ("predict run clips/0.mkv -o clips", "in use"),
         ("predict run clips/0.mkv -o run/best.weights.h5", "the run's weights"),
+        ("predict run clips/0.mkv -o out.npy --seed -1", "The seed can be"),
+        ("check recipe.yaml data.path=~nobody_here/x", "does not exist"),
         ("predict run clips/0.mkv -o out.npy --horizon 0", "1 to 10,000"),
         ("export run -o recipe.yaml", "is a file"),
         ("show mimm", "Did you mean 'mim'"),

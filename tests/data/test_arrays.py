@@ -23,7 +23,7 @@ def test_every_layout_and_format_gives_the_same_clips(tmp_path, axes, suffix):
     stored, path = CLIPS.transpose(["NTHWC".index(a) for a in axes]), tmp_path / f"a{suffix}"
     if suffix == ".h5":
         with h5py.File(path, "w") as file:
-            file["group/video"] = stored
+            file.create_dataset("a/b", data=stored, compression="gzip" if axes[0] == "T" else None)
     else:
         (np.save if suffix == ".npy" else np.savez_compressed)(path, stored)
     splits = opened(path, axes=axes)
@@ -75,3 +75,18 @@ def test_a_truncated_file_is_named(tmp_path):
     path.write_bytes(path.read_bytes()[:500])
     with pytest.raises(UserError, match=r"a\.npy cannot be read"):
         opened(path, axes="NTHWC")
+
+
+@pytest.mark.parametrize("shift", [1, 3])
+def test_rows_that_are_overlapping_windows_are_kept_apart(tmp_path, shift):
+    windows = (shift * np.arange(30)[:, None] + np.arange(4)).astype("uint8")
+    splits = opened(saved(tmp_path, windows[..., None, None]), axes="NTHW")
+    train, validation, test = (
+        np.ravel([clips[i]["frames"] for i in range(len(clips))]) * 255
+        for clips in splits.by_name().values()
+    )
+    assert 0.5 < validation.min() - train.max() < shift + 0.5
+    assert 0.5 < test.min() - validation.max() < shift + 0.5
+    assert (
+        "share frames" in opened(saved(tmp_path, windows[:3, :, None, None]), axes="NTHW").notes[0]
+    )

@@ -75,7 +75,8 @@ def test_unequal_sizes_ask_for_a_size_and_then_work(tmp_path):
 
 
 def test_listing_is_natural_and_skips_hidden_and_other_files(tmp_path):
-    for name in ("10.MP4", "2.mp4", "._2.mp4", "notes.txt", ".trash/1.mp4", "sub/1.mp4"):
+    a_run = "run/manifest.json", "run/recipe.yaml", "run/previews/1.mp4"
+    for name in ("10.MP4", "2.mp4", "._2.mp4", "notes.txt", ".trash/1.mp4", "sub/1.mp4", *a_run):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
     found = [path.relative_to(tmp_path).as_posix() for path in listing(tmp_path, {".mp4"})]

@@ -68,6 +68,7 @@ def test_paths_are_relative_to_where_they_were_written(tmp_path):
 def test_mappings_merge_unless_their_type_changes():
     assert built("extends: mim/tiny\nmodel: {layers: 3}")[1]["model"]["filters"] == 16
     assert built("extends: mim/tiny\nmodel: {type: mim}")[1]["model"]["filters"] == 16
+    assert built("extends: mim/tiny", "model=mim")[1]["model"]["filters"] == 16
     assert built("extends: mim/tiny\nmodel: {type: predrnn}")[1]["model"]["filters"] == 64
     model = Recipe("mim/tiny", ["model.layers=3", "model.type=predrnn"]).build()[1]["model"]
     assert (model["type"], model["filters"], model["layers"]) == ("predrnn", 64, 3)

@@ -1,5 +1,6 @@
 """A trained run."""
 
+import operator
 import os
 from pathlib import Path
 from typing import Any
@@ -41,6 +42,7 @@ class Run:
         self.folder = folder
         self.data = folder.description()
         parts, _ = Recipe(folder.recipe).build()
+        self._data_path = parts.data.path
         self.model = InUnits(parts.model, self.data)
         folder.load_weights(self.model)
         self._inference = Inference(self.model, parts.eval.batch_size)
@@ -70,12 +72,14 @@ class Run:
         else:
             context = context_from_array(np.asarray(frames), self.data, "The input")
         self._check_frames(context.shape[-3:])
-        horizon = self.data.horizon if horizon is None else horizon
+        horizon = self.data.horizon if horizon is None else operator.index(horizon)
         most = min(MAX_FRAMES, MAX_OUTPUT_BYTES * self.data.context // context.nbytes)
         if not 1 <= horizon <= most:
             raise UserError(f"For this input the horizon can be 1 to {most:,}, not {horizon:,}.")
+        if not 0 <= seed < 2**31:
+            raise UserError(f"The seed can be 0 to {2**31 - 1}, not {seed}.")
         inputs = {"frames": context if context.ndim == 5 else context[None]}
-        prediction = self._inference(inputs, int(horizon), seed, clip)["prediction"]
+        prediction = self._inference(inputs, horizon, seed, clip)["prediction"]
         return prediction if context.ndim == 5 else prediction[0]
 
     def evaluate(self, *overrides: str) -> dict[str, Any]:
@@ -94,7 +98,10 @@ class Run:
         for override in overrides:
             if "=" in override and not override.startswith(("data.", "data=", "eval.", "eval=")):
                 raise UserError(f"{override!r}: only `data` and `eval` can change after training.")
-        recipe = Recipe(self.folder.recipe, overrides)
+        # Data of another type starts from the run's lengths, not from that type's defaults.
+        lengths = f"data.context={self.data.context}", f"data.horizon={self.data.horizon}"
+        whole = any(override.startswith("data=") for override in overrides)
+        recipe = Recipe(self.folder.recipe, overrides if whole else lengths + overrides)
         parts, _ = recipe.build()
         splits, settings = open_data(recipe, parts), parts.eval
         clips = splits.by_name()[settings.split]
@@ -110,6 +117,11 @@ class Run:
     def export(self, folder: str | os.PathLike[str]) -> Path:
         """Writes a SavedModel to `folder/<next version>`, checks it, and returns that path."""
         return saved_model.export(self.model, self._inference, Path(folder))
+
+    def depends_on(self, file: Path) -> bool:
+        """Whether `file` is the run's weights or some of its training data."""
+        places = [self.folder.weights.resolve(), self._data_path]
+        return file.is_file() and any(p and file.resolve().is_relative_to(p) for p in places)
 
     def _check_frames(self, shape: tuple[int, ...]) -> None:
         trained = self.data.frame_shape

@@ -18,7 +18,7 @@ from vp_keras.errors import UserError
     help="A .mp4, .gif, .npy or .h5 file, or a new folder for PNG frames.",
 )
 @click.option("--horizon", type=int, help="Frames to predict [default: as in training].")
-@click.option("--seed", type=click.IntRange(0, 2**31 - 1), default=0, help="For stochastic models.")
+@click.option("--seed", type=int, default=0, help="For stochastic models.")
 @click.option("--no-clip", is_flag=True, help="Let values leave the data's range.")
 def command(
     run: Path, source: Path, output: Path, horizon: int | None, seed: int, no_clip: bool
@@ -31,8 +31,8 @@ def command(
     if output.resolve() == source.resolve():
         raise UserError(f"{output} is the input. Write the forecast somewhere else.")
     trained = vp_keras.load(run)
-    if output.resolve() == trained.folder.weights.resolve():
-        raise UserError(f"{output} holds the run's weights. Write the forecast somewhere else.")
+    if trained.depends_on(output):
+        raise UserError(f"{output} is the run's weights or data. Write the forecast elsewhere.")
     context, time_step = context_from_file(source, trained.data)
     prediction = trained.predict(context, horizon, seed=seed, clip=not no_clip)
     outputs.write(output, prediction, trained.data.range, time_step)

@@ -1,6 +1,5 @@
 """The `arrays` data set."""
 
-import dataclasses
 import functools
 import hashlib
 import math
@@ -67,8 +66,7 @@ class Arrays(SequenceDataset):
             range=self.range or (0.0, 1.0),
             pictures=self.range is None,
         )
-        splits = self.split(sequences, description)
-        return dataclasses.replace(splits, notes=(*splits.notes, *notes))
+        return self.split(sequences, description, *notes)
 
     def _size(self, file: ArrayFile, axis: str) -> int:
         return file.shape[self.axes.index(axis)] if axis in self.axes else 1
@@ -98,20 +96,25 @@ class Arrays(SequenceDataset):
         """Reads a file once: its sequences, known by their content, and its extreme values."""
         frames = self._size(file, "T")
         step = max(1, VALUES_PER_READ // math.prod(self._frame_shape(file)))
-        sequences, low, high = [], math.inf, -math.inf
+        sequences: list[Sequence] = []
+        low, high = math.inf, -math.inf
+        previous: list[bytes] = []
         for n in range(self._size(file, "N")):
             name = f"{file.path}[{n}]" if "N" in self.axes else str(file.path)
-            digest = hashlib.sha256()
+            digests = []
             for start in range(0, frames, step):
                 part = self._stored(file, n, start, start + step)
                 least, greatest = float(part.min()), float(part.max())
                 if not math.isfinite(least + greatest):
-                    frame = start + np.isfinite(part).all(axis=(1, 2, 3)).argmin()
-                    raise UserError(f"{name} has NaN or infinity in frame {frame}. Fill them in.")
+                    index = start + np.isfinite(part).all(axis=(1, 2, 3)).argmin()
+                    raise UserError(f"{name} has NaN or infinity in frame {index}. Fill them in.")
                 low, high = min(low, least), max(high, greatest)
-                digest.update(part.tobytes())
-            span = Span(digest.hexdigest()[:16], 0, frames)
-            sequences.append(Sequence(name, span, functools.partial(self._read, file, n)))
+                digests += [hashlib.sha256(frame.tobytes()).digest()[:8] for frame in part]
+            series = span = Span(hashlib.sha256(b"".join(digests)).hexdigest()[:16], 0, frames)
+            if (shift := _shift(previous, digests)) is not None and (last := sequences[-1].series):
+                series = Span(last.source, last.start + shift, last.stop + shift)
+            sequences.append(Sequence(name, span, functools.partial(self._read, file, n), series))
+            previous = digests
         return sequences, low, high
 
     def _check_range(self, file: ArrayFile, low: float, high: float) -> list[str]:
@@ -119,8 +122,16 @@ class Arrays(SequenceDataset):
         if self.range:
             inside = self.range[0] <= low and high <= self.range[1]
             return [] if inside else [f"{found}, outside data.range. Forecasts are clipped to it."]
+        if file.dtype == np.uint8 and high == 1:
+            return [f"{found}, and is divided by 255. For masks, set data.range=[0,1]."]
         if file.dtype == np.uint8 or (file.dtype.kind in "bf" and low >= 0 and high <= 1):
             return []
         raise OptionError(
             "range", f"{found}. Declare the values it can take, as in data.range=[0,255]."
         )
+
+
+def _shift(earlier: list[bytes], later: list[bytes]) -> int | None:
+    """Returns how many frames into one sequence the next begins, if the two overlap."""
+    starts = (start for start, frame in enumerate(earlier) if frame == later[0])
+    return next((start for start in starts if earlier[start:] == later[: -start or None]), None)

@@ -21,6 +21,10 @@ class Span(NamedTuple):
     start: int
     stop: int
 
+    def overlaps(self, other: "Span") -> bool:
+        shared = min(self.stop, other.stop) - max(self.start, other.start)
+        return self.source == other.source and shared > 0
+
 
 class Clips:
     """One split: clips of `context + horizon` frames, each a dict of arrays."""

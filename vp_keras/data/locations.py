@@ -17,6 +17,9 @@ def listing(path: Path, suffixes: Collection[str]) -> list[Path]:
         return [path]
     files = []
     for folder, folders, names in os.walk(path, followlinks=True):
+        if {"manifest.json", "recipe.yaml"} <= set(names):  # A run's previews are not data.
+            folders.clear()
+            continue
         folders[:] = [name for name in folders if not name.startswith(".")]
         files += [Path(folder, name) for name in names if not name.startswith(".")]
     if not (wanted := [file for file in files if file.suffix.lower() in suffixes]):

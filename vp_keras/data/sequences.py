@@ -20,11 +20,13 @@ class Sequence:
         name: For messages.
         span: Which frames of which source.
         read: Returns the source's frames `start` to `stop`, float32 `(T, H, W, C)`.
+        series: Its place in a longer series, if sources are overlapping windows of one.
     """
 
     name: str
     span: Span
     read: Callable[[int, int], np.ndarray]
+    series: Span | None = None
 
     def __len__(self) -> int:
         return self.span.stop - self.span.start
@@ -88,12 +90,12 @@ class SequenceDataset(Dataset):
         self.shares = validation, test
         self.stride = stride
 
-    def split(self, sequences: list[Sequence], description: Description) -> Splits:
+    def split(self, sequences: list[Sequence], description: Description, *found: str) -> Splits:
         length = self.context + self.horizon
         # A copy of a file would otherwise be trained on and scored.
         distinct = list({sequence.span: sequence for sequence in sequences}.values())
         usable = [sequence for sequence in distinct if len(sequence) >= length]
-        notes = []
+        notes = list(found)
         if copies := len(sequences) - len(distinct):
             notes.append(f"Sequences left out as copies of others: {copies}.")
         if short := [sequence.name for sequence in distinct if len(sequence) < length]:
@@ -102,6 +104,12 @@ class SequenceDataset(Dataset):
         if len(usable) >= 3:
             first, second = self._cuts(len(usable), least=1)
             train, validation, test = usable[:first], usable[first:second], usable[second:]
+            earlier = _before(train + validation, test[0])
+            held = earlier[-len(validation) :]
+            if held and (apart := _before(earlier[: -len(held)], held[0])):
+                train, validation = apart, held
+            else:
+                notes.append("Too few sequences to keep the splits apart: they share frames.")
         else:
             train, validation, test = self._blocks(usable or distinct, length)
         return Splits(
@@ -136,3 +144,9 @@ class SequenceDataset(Dataset):
             validation.append(sequence.part(first, second))
             test.append(sequence.part(second, len(sequence)))
         return train, validation, test
+
+
+def _before(sequences: list[Sequence], first: Sequence) -> list[Sequence]:
+    """Leaves out the sequences that run into `first`."""
+    limit = first.series or first.span
+    return [each for each in sequences if not (each.series or each.span).overlaps(limit)]

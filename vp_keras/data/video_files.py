@@ -108,7 +108,7 @@ def _pixels(frame: av.VideoFrame, size: Size | None, channels: int) -> np.ndarra
 
 def _cached(file: Path, size: Size | None, channels: int) -> Video:
     source = fingerprint(file)
-    copy = cache_file(CACHE_VERSION, source, file.stat().st_mtime_ns, size, channels)
+    copy = cache_file(CACHE_VERSION, source, size, channels)
     if not copy.exists():
         with replacing(copy) as draft:
             _decode_into(draft, file, size, channels)

@@ -40,8 +40,12 @@ class Videos(SequenceDataset):
                     f"{files[0]} is {shape[0]}×{shape[1]}, but {file} is {other[0]}×{other[1]}. "
                     "Set a size to resize them to.",
                 )
-        description = self._description(shape, video_files.time_step(files[0]))
-        return self.split([video.sequence for video in videos], description)
+        steps = sorted(step for file in files if (step := video_files.time_step(file)))
+        notes = []
+        if steps and steps[-1] > 1.05 * steps[0]:
+            notes.append(f"Frame rates differ: {1 / steps[-1]:.3g} to {1 / steps[0]:.3g} a second.")
+        description = self._description(shape, steps[len(steps) // 2] if steps else None)
+        return self.split([video.sequence for video in videos], description, *notes)
 
     def _description(self, shape: tuple[int, ...], time_step: float | None = None) -> Description:
         return Description.of_frames(

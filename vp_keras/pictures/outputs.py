@@ -18,7 +18,7 @@ DEFAULT_TIME_STEP = 0.1
 def check_target(path: Path) -> None:
     """Refuses a name that `write` could not use, before the work of making its content."""
     if path.is_dir():
-        if path.suffix.lower() in SUFFIXES or any(path.iterdir()):
+        if path.suffix.lower() in SUFFIXES or any(path.iterdir()) or path.samefile("."):
             raise UserError(f"{path} is a folder that is in use. Name a file or a new folder.")
     elif path.suffix.lower() not in SUFFIXES and (path.suffix or path.exists()):
         raise UserError(f"Cannot write {path}. Name a {', '.join(SUFFIXES)} file or a new folder.")

@@ -6,6 +6,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 CELL_SIDE = 128
+LARGEST_SIDE = 320
 GAP = 4
 LABEL_HEIGHT = 14
 BACKGROUND = 64
@@ -40,7 +41,8 @@ def comparison(
     """Returns an animation with a labelled row for each `(B, T, H, W, C)` and a column per clip."""
     strips = {}
     for label, clips in rows.items():
-        pixels = to_bytes(clips, value_range)
+        skip = -(-max(clips.shape[2:4]) // LARGEST_SIDE)
+        pixels = to_bytes(clips[:, :, ::skip, ::skip], value_range)
         zoom = max(1, CELL_SIDE // max(pixels.shape[2:4]))
         pixels = pixels.repeat(zoom, axis=2).repeat(zoom, axis=3)
         margins = [(0, 0), (0, 0), (LABEL_HEIGHT, GAP), (GAP, GAP), (0, 0)]

@@ -12,7 +12,7 @@ from vp_keras import registry
 from vp_keras.components import REQUIRED, Component, Option, options
 from vp_keras.errors import OptionError, UserError, suggestion
 from vp_keras.recipes.problems import Problem
-from vp_keras.recipes.tree import Node
+from vp_keras.recipes.tree import Node, located
 
 Built = tuple[Any, Any]
 """An object, and the plain values that describe it in full."""
@@ -122,7 +122,7 @@ def _validated(annotation: Any, node: Node, takes_bool: bool) -> Any:
     if Path in _choices(annotation) and isinstance(given, str | int):
         if given == "":
             raise UserError("The path is empty.")
-        return (node.folder / Path(str(given)).expanduser()).resolve()
+        return located(str(given), node.folder).resolve()
     if isinstance(given, bool) and not takes_bool:
         raise UserError(f"It cannot be {str(given).lower()}.")
     try:

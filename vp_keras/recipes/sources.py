@@ -5,12 +5,12 @@ from pathlib import Path
 
 from vp_keras import registry
 from vp_keras.errors import UserError
-from vp_keras.recipes.tree import MAX_BYTES, MAX_DEPTH, Node, from_python, merge, parse
+from vp_keras.recipes.tree import MAX_BYTES, MAX_DEPTH, Node, from_python, located, merge, parse
 
 
 def read(name: str, folder: Path, chain: tuple[Path, ...] = ()) -> Node:
     """Reads a file, relative to `folder`, or a packaged recipe, with all that it extends."""
-    path = folder / Path(name).expanduser()
+    path = located(name, folder)
     label = str(path)
     if not path.is_file():
         if path.suffix.lower() in (".yaml", ".yml"):

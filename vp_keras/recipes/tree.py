@@ -1,6 +1,7 @@
 """A recipe's values, each with the place where it was written."""
 
 import dataclasses
+import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -45,6 +46,11 @@ class Node:
         if keys and isinstance(self.value, dict) and keys[0] in self.value:
             return self.value[keys[0]].nearest(keys[1:])
         return self
+
+
+def located(text: str, folder: Path) -> Path:
+    """Returns the path that `text` means in a recipe written in `folder`."""
+    return folder / os.path.expanduser(text)  # noqa: PTH111 (Path's raises on an unknown user)
 
 
 def parse(text: str | bytes, name: str, folder: Path, numbered: bool = True) -> Node:
@@ -96,6 +102,8 @@ def from_python(document: Any, name: str, folder: Path, numbered: bool = False) 
 
 def merge(base: Node, over: Node) -> Node:
     """Mappings merge, unless their `type` changes. Anything else is replaced."""
+    if isinstance(base.value, dict) and base.nearest(["type"]).value == over.value:
+        return base  # A bare name is short for {type: name}.
     if not (isinstance(base.value, dict) and isinstance(over.value, dict)):
         return over
     old, new = base.value.get("type"), over.value.get("type")

@@ -4,7 +4,7 @@ import collections
 from collections.abc import Iterator
 from typing import Any
 
-from vp_keras.data import Clips, Splits
+from vp_keras.data import Clips, Span, Splits
 from vp_keras.errors import UserError
 from vp_keras.recipes import Recipe
 from vp_keras.runs.folder import RunFolder
@@ -46,10 +46,10 @@ def check_unseen(folder: RunFolder, clips: Clips, split: str) -> None:
     seen = collections.defaultdict(list)
     for name, spans in folder.read_sources().items():
         for source, start, stop in spans if name != split else ():
-            seen[source].append((name, start, stop))
+            seen[source].append((name, Span(source, start, stop)))
     for span in clips.spans:
-        for name, start, stop in seen.get(span.source, ()):
-            if max(start, span.start) < min(stop, span.stop):
+        for name, earlier in seen.get(span.source, ()):
+            if span.overlaps(earlier):
                 raise UserError(
                     f"The {split} split now has frames from the {name} split of {folder.path}, "
                     "so its scores would flatter. The files, the shares or the clip length have "
