@@ -15,6 +15,7 @@ KINDS = {
     "cells": "cell",
     "layers": "layer",
     "datasets": "dataset",
+    "transforms": "transform",
     "losses": "loss",
     "samplings": "sampling",
     "optimizers": "optimizer",

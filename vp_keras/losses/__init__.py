@@ -1,5 +1,5 @@
 """Training losses, one value per clip."""
 
-from vp_keras.losses.pixel import AbsoluteError, LogSquaredError, Loss, SquaredError
+from vp_keras.losses.pixel import AbsoluteError, Loss, SquaredError
 
-__all__ = ["AbsoluteError", "LogSquaredError", "Loss", "SquaredError"]
+__all__ = ["AbsoluteError", "Loss", "SquaredError"]

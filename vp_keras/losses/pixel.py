@@ -52,17 +52,3 @@ class AbsoluteError(Loss):
 
     def error(self, y_true: Tensor, y_pred: Tensor) -> Tensor:
         return ops.abs(y_pred - y_true)
-
-
-@serializable
-class LogSquaredError(SquaredError):
-    """The logarithm of each clip's mean squared error, so that calm clips count as busy ones do.
-
-    Up to a scale, it is the clip's PSNR negated. Errors under 1e-6 (60 dB) hardly count.
-    """
-
-    name = "log_mse"
-
-    def __call__(self, y_true: Tensor, y_pred: Tensor, valid: Tensor | None = None) -> Tensor:
-        mean = super().__call__(y_true, y_pred, valid) / self.weight
-        return self.weight * ops.log1p(mean / 1e-6)

@@ -68,6 +68,8 @@ class Assembly:
         listed = (typing.get_args(c)[0] for c in choices if typing.get_origin(c) is list)
         many = next((c for c in listed if _is_component(c)), None)
         if many and isinstance(node.value, list):
+            if not node.value and type(None) in choices:
+                return None, None
             if not node.value:
                 raise UserError("The list is empty.")
             items = [self._component(many, n, [*keys, str(i)]) for i, n in enumerate(node.value)]

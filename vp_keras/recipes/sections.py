@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from annotated_types import Ge, Lt
 
 from vp_keras.components import Component
-from vp_keras.data import Dataset
+from vp_keras.data import Dataset, Transform
 from vp_keras.metrics import Metric
 from vp_keras.models import Model
 from vp_keras.optimizers import Optimizer
@@ -22,6 +22,7 @@ class Train(Component):
         monitor: The validation metric that picks the best weights. Default: `mse`.
         steps: Updates in the whole run.
         batch_size: Clips in an update, over all devices.
+        augment: Transforms applied in turn to each training clip.
         checkpoint_every: Steps between checkpoints.
         validate_every: Steps between validations. Default: `checkpoint_every`.
         validation_clips: At most this many, evenly spaced; null for all.
@@ -33,6 +34,7 @@ class Train(Component):
     monitor: Metric
     steps: Count = 2000
     batch_size: Count = 8
+    augment: list[Transform] | None = None
     checkpoint_every: Count = 200
     validate_every: Count | None = None
     validation_clips: Count | None = 128

@@ -77,7 +77,7 @@ def fit(recipe: Recipe, path: Path) -> None:
         return
 
     batches = training_batches(
-        splits.train, splits.description, settings.batch_size, settings.seed, done
+        splits.train, splits.description, settings.batch_size, settings.seed, done, settings.augment
     )
     with contextlib.closing(Board(folder.logs)) as board, progress("training") as on_progress:
         board.recipe(to_yaml(resolved), done)
