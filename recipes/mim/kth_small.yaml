@@ -1,4 +1,4 @@
-# A small MIM on KTH at 64×64, sized for about ten minutes on two CPU cores.
+# A small MIM on KTH at 64×64, sized for under ten minutes on two CPU cores.
 #   vpk train mim/kth_small data.path=path/to/kth
 data:
   type: kth
@@ -8,17 +8,18 @@ data:
   validation_persons: [15, 16]
 model:
   type: mim
-  filters: 32
+  filters: 16
   layers: 2
   kernel_size: 3
   patch_size: 4
+  norm: channel
   residual: true
-  loss: mae
 train:
-  steps: 1200
+  steps: 1600
   batch_size: 4
+  augment: [flip, reverse, lighting]
   optimizer:
     type: adam
-    learning_rate: {type: one_cycle, peak: 3e-3, warmup: 0.1}
+    learning_rate: {type: one_cycle, peak: 5e-3, warmup: 0.1}
   checkpoint_every: 200
   monitor: psnr
