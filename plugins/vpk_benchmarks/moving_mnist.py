@@ -103,7 +103,9 @@ class BouncingDigits(Clips):
         self, options: MovingMNIST, pool: np.ndarray, used: range, count: int, stream: int
     ) -> None:
         self.options = options
-        self.spans = [Span(hashlib.sha256(pool.tobytes()).hexdigest()[:16], used.start, used.stop)]
+        # Drawn digits vary slightly with Pillow's version, which must not stop a run resuming.
+        source = "drawn" if options.drawn else hashlib.sha256(pool.tobytes()).hexdigest()[:16]
+        self.spans = [Span(source, used.start, used.stop)]
         self.digits = resized(pool[used.start : used.stop], options.digit_size)
         self.count = count
         self.stream = stream
