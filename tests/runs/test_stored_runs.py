@@ -1,0 +1,31 @@
+"""Runs written by each released format must keep opening. Never regenerate `stored/`."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import vp_keras
+
+STORED = Path(__file__).parent / "stored"
+FRAMES = np.linspace(0, 1, 2 * 12 * 12, dtype="float32").reshape(2, 12, 12, 1) ** 2
+
+
+@pytest.mark.parametrize("name", ["1-mim", "1-every-cell"])
+def test_a_stored_run_predicts_as_it_did(name):
+    forecast = vp_keras.load(STORED / name).predict(FRAMES, clip=False)
+    np.testing.assert_allclose(forecast, np.load(STORED / f"{name}.npy"), atol=1e-5)
+
+
+def test_a_stored_checkpoint_resumes(tmp_path):
+    run = shutil.copytree(STORED / "1-mim", tmp_path / "run")
+    vp_keras.train(run / "recipe.yaml", "train.steps=3", output=run)
+    steps = [line.split(",")[0] for line in (run / "metrics.csv").read_text().splitlines()]
+    assert steps == ["step", "2", "3"]
+
+
+def test_a_newer_format_is_refused(tmp_path):
+    (tmp_path / "manifest.json").write_text('{"format_version": 99}')
+    with pytest.raises(vp_keras.UserError, match="needs a newer vp-keras"):
+        vp_keras.load(tmp_path)
