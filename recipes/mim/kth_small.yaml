@@ -14,6 +14,7 @@ model:
   patch_size: 4
   norm: channel
   residual: true
+  loss: [mse, {type: mae, weight: 0.1}]  # mae keeps the still background from drifting
 train:
   steps: 1600
   batch_size: 4
