@@ -1,4 +1,4 @@
-# MIM learns to continue a bouncing digit, in about three minutes on two CPU cores.
+# MIM learns to continue a bouncing digit, in about four minutes on two CPU cores.
 data:
   type: moving_mnist
   size: [32, 32]

@@ -1,4 +1,4 @@
-# A small MIM on KTH at 64×64, sized for under ten minutes on two CPU cores.
+# A small MIM on KTH at 64×64, sized for about ten minutes on two CPU cores.
 #   vpk train mim/kth_small data.path=path/to/kth
 data:
   type: kth
