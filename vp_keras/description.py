@@ -3,6 +3,8 @@
 import dataclasses
 from typing import Any, Literal
 
+import numpy as np
+
 from vp_keras.typing import Batch
 
 Role = Literal["observed", "known", "target", "scoring"]
@@ -22,6 +24,10 @@ class Field:
     shape: tuple[int | None, ...]
     role: Role
     dtype: str = "float32"
+
+    @property
+    def is_input(self) -> bool:
+        return self.role in ("observed", "known")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -67,10 +73,18 @@ class Description:
         length = self.context + self.horizon
         return (clips, *(length if size is None else size for size in self.fields[name].shape))
 
+    def random_batch(self, clips: int, seed: int) -> Batch:
+        """Returns whole clips of uniform noise over the range."""
+        random = np.random.default_rng(seed)
+        return {
+            name: random.uniform(*self.range, self.batch_shape(name, clips)).astype(field.dtype)
+            for name, field in self.fields.items()
+        }
+
     def inputs(self, batch: Batch) -> Batch:
         """Returns the part of a batch of whole clips that inference may see."""
         return {
             name: batch[name][:, : self.context] if field.role == "observed" else batch[name]
             for name, field in self.fields.items()
-            if field.role in ("observed", "known")
+            if field.is_input
         }

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import av
 import numpy as np
 
+from vp_keras.data.array_files import ArrayFile
 from vp_keras.data.dataset import Span
 from vp_keras.data.locations import cache_file
 from vp_keras.data.sequences import Sequence
@@ -112,11 +113,11 @@ def _cached(file: Path, size: Size | None, channels: int) -> Video:
     if not copy.exists():
         with replacing(copy) as draft:
             _decode_into(draft, file, size, channels)
-    count, *frame_shape = np.load(copy, mmap_mode="r").shape
+    array = ArrayFile(copy)
+    count, *frame_shape = array.shape
 
     def read(start: int, stop: int) -> np.ndarray:
-        # Mapped anew each time, so that neither open files nor resident pages pile up.
-        return brightness(np.asarray(np.load(copy, mmap_mode="r")[start:stop]))
+        return brightness(array[start:stop])
 
     return Video(Sequence(str(file), Span(source, 0, count), read), tuple(frame_shape))
 

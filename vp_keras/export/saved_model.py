@@ -37,7 +37,7 @@ def export(model: InUnits, inference: Inference, folder: Path) -> Path:
 def _input_specs(model: InUnits) -> dict[str, tf.TensorSpec]:
     data, specs = model.data, {}
     for name in model.model.needs:
-        if (field := data.fields[name]).role in ("observed", "known"):
+        if (field := data.fields[name]).is_input:
             shape = field.shape
             if name == "frames" and not model.model.fixes_frame_size:
                 shape = (None, None, None, shape[-1])
@@ -70,12 +70,9 @@ def _signatures(model: InUnits) -> dict[str, tf.types.experimental.ConcreteFunct
 
 
 def _check(path: Path, model: InUnits, inference: Inference) -> None:
-    data, random = model.data, np.random.default_rng(0)
-    clips = {
-        name: random.uniform(*data.range, data.batch_shape(name, 2)).astype(field.dtype)
-        for name, field in data.fields.items()
-    }
-    inputs = {name: data.inputs(clips)[name] for name in _input_specs(model)}
+    data = model.data
+    seen = data.inputs(data.random_batch(2, seed=0))
+    inputs = {name: seen[name] for name in _input_specs(model)}
     expected = inference(inputs, data.horizon)["prediction"]
     loaded = tf.saved_model.load(str(path))
     per_clip = {"horizon": np.full(2, data.horizon, "int32"), "seed": np.zeros(2, "int32")}

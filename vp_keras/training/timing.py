@@ -7,7 +7,6 @@ import time
 from typing import Any
 
 import keras
-import numpy as np
 
 from vp_keras.data import Clips
 from vp_keras.data.stream import training_batches
@@ -27,11 +26,7 @@ class RandomClips(Clips):
         return 1000
 
     def __getitem__(self, index: int) -> Batch:
-        random, data = np.random.default_rng(index), self.data
-        return {
-            name: random.uniform(*data.range, data.batch_shape(name, 1)[1:]).astype(field.dtype)
-            for name, field in data.fields.items()
-        }
+        return {name: value[0] for name, value in self.data.random_batch(1, index).items()}
 
 
 def bench(recipe: Recipe, mode: str, repeats: int) -> dict[str, Any]:
