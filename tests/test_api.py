@@ -3,10 +3,11 @@ import pytest
 
 import vp_keras
 from tests.samples import sliding_bar
-from vp_keras.data import Sequence, Span, Windows
+from vp_keras.data import Sequence, Span, Splits, Windows
 from vp_keras.evaluation.inference import Inference
 from vp_keras.evaluation.scoring import score
 from vp_keras.metrics import MSE
+from vp_keras.recipes.sections import Eval
 
 
 @pytest.fixture(scope="module")
@@ -56,7 +57,8 @@ def test_replacing_the_targets_with_noise_changes_no_forecast(run):
     errors = []
     for clip in (clean, noisy):
         clips = Windows("test", [Sequence("a", Span("a", 0, 6), lambda a, b, c=clip: c)], 6, 6)
-        errors.append(score(run._inference, clips, [Recording()], None).scores["metrics"]["mse"])
+        scored = score(run._inference, Splits(run.data, clips, clips, clips), Eval([Recording()]))
+        errors.append(scored.scores["metrics"]["mse"])
     assert np.array_equal(forecasts[:2], forecasts[2:])
     assert errors[1] > errors[0]
 

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from vp_keras.encoding import Encoding, brightness
 from vp_keras.typing import Batch
 
 Role = Literal["observed", "known", "target", "scoring"]
@@ -31,6 +32,27 @@ class Field:
 
 
 @dataclasses.dataclass(frozen=True)
+class Layout:
+    """How frames were found in the training files, so that a forecast's input is read alike.
+
+    Each is the data set's option of the same name.
+    """
+
+    axes: str | None = None
+    key: str | None = None
+    time_key: str | None = None
+    time_format: str | None = None
+    size: tuple[int, int] | None = None
+    raw_size: tuple[int, int] | None = None
+    raw_bits: int = 8
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> "Layout":
+        sizes: dict[str, Any] = {k: tuple(v) for k, v in saved.items() if isinstance(v, list)}
+        return cls(**saved | sizes)
+
+
+@dataclasses.dataclass(frozen=True)
 class Description:
     """The fields, lengths and units of a data set's clips.
 
@@ -39,8 +61,13 @@ class Description:
         context: Frames that inference is given.
         horizon: Frames that follow them in a clip.
         range: Least and greatest value, in the data's units.
-        pictures: Whether stored integers are brightness, which decodes to [0, 1].
+        pictures: Whether stored integers are brightness, which decodes to [0, 1]. Other data is
+            physical: `encoding` decodes it, and its frames are NaN where there is no data.
         time_step: Seconds between frames, where known.
+        units: Of physical data, such as `dBZ`.
+        encoding: How physical data is stored.
+        layout: How the files are read.
+        bounds: Each channel's least and greatest value in the training clips of physical data.
     """
 
     fields: dict[str, Field]
@@ -49,6 +76,10 @@ class Description:
     range: tuple[float, float] = (0.0, 1.0)
     pictures: bool = True
     time_step: float | None = None
+    units: str | None = None
+    encoding: Encoding = dataclasses.field(default_factory=Encoding)
+    layout: Layout = dataclasses.field(default_factory=Layout)
+    bounds: tuple[tuple[float, float], ...] = ()
 
     @classmethod
     def of_frames(cls, shape: tuple[int, ...], **facts: Any) -> "Description":
@@ -61,12 +92,28 @@ class Description:
             name: Field(**field | {"shape": tuple(field["shape"])})
             for name, field in saved["fields"].items()
         }
-        facts: dict[str, Any] = saved | {"fields": fields, "range": tuple(saved["range"])}
+        facts: dict[str, Any] = saved | {
+            "fields": fields,
+            "range": tuple(saved["range"]),
+            "encoding": Encoding.from_json(saved.get("encoding", {})),
+            "layout": Layout.from_json(saved.get("layout", {})),
+            "bounds": tuple(map(tuple, saved.get("bounds", ()))),
+        }
         return cls(**facts)
 
     @property
     def frame_shape(self) -> tuple[Any, ...]:
         return self.fields["frames"].shape[1:]
+
+    @property
+    def scale(self) -> tuple[np.ndarray, np.ndarray]:
+        """The values that a model sees as 0 and as 1, each float32 `(C,)` or `(1,)`."""
+        low, high = np.array(self.bounds or [self.range], "float32").T
+        return low, high
+
+    def decode(self, stored: np.ndarray) -> np.ndarray:
+        """Maps the numbers in a file to float32 in the data's units."""
+        return brightness(stored) if self.pictures else self.encoding.decode(stored)
 
     def batch_shape(self, name: str, clips: int | None) -> tuple[Any, ...]:
         """The shape of a field in a batch of whole clips."""

@@ -110,9 +110,7 @@ class Run:
         model = InUnits(self.model.model, splits.description)
         with progress("scoring") as on_progress:
             inference = Inference(model, settings.batch_size)
-            scored = score(inference, clips, settings.metrics, settings.clips, on_progress)
-        scored.scores["protocol"] |= {"split": settings.split, "notes": list(splits.notes)}
-        return scored
+            return score(inference, splits, settings, on_progress)
 
     def export(self, folder: str | os.PathLike[str]) -> Path:
         """Writes a SavedModel to `folder/<next version>`, checks it, and returns that path."""

@@ -6,11 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vp_keras.data.dataset import Clips, stack
+from vp_keras.data.dataset import Splits, stack
+from vp_keras.description import Description
 from vp_keras.evaluation.baselines import Persistence
 from vp_keras.evaluation.inference import Inference
 from vp_keras.metrics import Metric
 from vp_keras.pictures.sheets import comparison_gif
+from vp_keras.recipes.sections import Eval, Parts
 
 PREVIEW_CLIPS = 4
 
@@ -46,15 +48,21 @@ class Tally:
         return {name: float(np.mean(curve)) for name, curve in self.by_lead().items()}
 
 
+def check_scoring(parts: Parts, data: Description) -> None:
+    """Raises a `UserError` for whatever would stop validation or scoring later."""
+    for metric in (parts.train.monitor, *parts.eval.metrics):
+        metric.check(data.frame_shape)
+
+
 def score(
     inference: Inference,
-    clips: Clips,
-    metrics: list[Metric],
-    most: int | None,
+    splits: Splits,
+    settings: Eval,
     on_progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> Scored:
     """Scores the model and persistence on the same clips. Neither is shown a future frame."""
-    data, indices = inference.data, clips.spread(most)
+    clips, metrics = splits.by_name()[settings.split], settings.metrics
+    data, indices = inference.data, clips.spread(settings.clips)
     low, high = data.range
     tallies = {name: Tally(metrics, high - low) for name in ("forecast", "persistence")}
     shown = {(2 * i + 1) * len(indices) // (2 * PREVIEW_CLIPS) for i in range(PREVIEW_CLIPS)}
@@ -85,6 +93,8 @@ def score(
         "baselines_by_lead": {name: tally.by_lead() for name, tally in tallies.items()},
         "protocol": {
             "convention": "default",
+            "split": settings.split,
+            "notes": list(splits.notes),
             "clips": len(indices),
             "samples": 1,
             "context": data.context,

@@ -36,7 +36,7 @@ def export(model: InUnits, inference: Inference, folder: Path) -> Path:
 
 def _input_specs(model: InUnits) -> dict[str, tf.TensorSpec]:
     data, specs = model.data, {}
-    for name in model.model.needs:
+    for name in model.needs:
         if (field := data.fields[name]).is_input:
             shape = field.shape
             if name == "frames" and not model.model.fixes_frame_size:

@@ -1,7 +1,7 @@
 """The contracts that models follow, and the predictor that stacks any cell."""
 
 from vp_keras.models.contracts import Model, Predictor, TrainingStep
-from vp_keras.models.in_units import InUnits
+from vp_keras.models.in_units import InUnits, filled
 from vp_keras.models.recurrent import CellStack, Recurrent, UniformStack
 from vp_keras.models.sampling import ReverseScheduledSampling, Sampling, ScheduledSampling
 
@@ -16,4 +16,5 @@ __all__ = [
     "ScheduledSampling",
     "TrainingStep",
     "UniformStack",
+    "filled",
 ]

@@ -22,6 +22,7 @@ class TrainingStep:
         context: How many of the batch's frames are context.
         noise: A function of the seed, the step and each clip's place in the global batch.
         group: The parameter group being updated.
+        bounds: The values, in the data's units, that the frames' 0 and 1 stand for.
     """
 
     number: Tensor
@@ -29,6 +30,7 @@ class TrainingStep:
     context: int
     noise: Noise
     group: str = "model"
+    bounds: tuple[Tensor, Tensor] = (0.0, 1.0)
 
 
 class Model(Layer):

@@ -13,12 +13,20 @@ from vp_keras.typing import Batch, Tensor
 
 
 class InUnits(keras.Model):
-    """Scales frames to [0, 1] and pads them for `model`, and undoes both on its prediction."""
+    """Scales, fills and pads frames for `model`, and undoes all three on its prediction.
+
+    Outside it, NaN marks a pixel with no data. The model sees finite frames, and a mask `valid`:
+    in training wherever there can be something to mask, and at inference if it `needs` one.
+
+    Attributes:
+        needs: The data's fields that the model reads.
+    """
 
     def __init__(self, model: Model, data: Description) -> None:
         super().__init__(name="vp_keras")
+        self.needs = tuple(name for name in model.needs if name != "valid" or name in data.fields)
         usable = [name for name, field in data.fields.items() if field.role != "scoring"]
-        if missing := [name for name in model.needs if name not in usable]:
+        if missing := [name for name in self.needs if name not in usable]:
             raise UserError(
                 f"The model needs {', '.join(missing)}, but the data has only {', '.join(usable)}."
             )
@@ -32,25 +40,39 @@ class InUnits(keras.Model):
         self.built = True
 
     def loss_terms(self, batch: Batch, step: TrainingStep) -> dict[str, Tensor]:
-        batch = {name: batch[name] for name in self.model.needs}
-        frames = batch["frames"]
-        if any(self._margin(side) for side in frames.shape[2:4]):
-            batch["valid"] = self._pad(batch.get("valid", ops.ones_like(frames[..., :1])))
-        return self.model.loss_terms(batch | {"frames": self._to_model(frames)}, step)
+        batch = {name: batch[name] for name in self.needs}
+        _, length, height, width, _ = batch["frames"].shape
+        padded = self._margin(height) or self._margin(width)
+        if padded or not self.data.pictures or "valid" in self.model.needs:
+            batch["valid"] = self._valid(batch)
+        batch["frames"] = self._to_model(batch["frames"], length)
+        return self.model.loss_terms(batch, dataclasses.replace(step, bounds=self.data.scale))
 
     def infer(self, inputs: Batch, horizon: Tensor, seeds: Tensor, clip: bool = True) -> Batch:
-        """Runs the model on the last `context` frames of `inputs`, in the data's units."""
-        inputs = {name: value for name, value in inputs.items() if name in self.model.needs}
+        """Runs the model on the last `context` frames of `inputs`, in the data's units.
+
+        The prediction is NaN at the pixels that none of those frames observed.
+        """
+        inputs = {name: value for name, value in inputs.items() if name in self.needs}
         for name in inputs:
             if self.data.fields[name].role == "observed":
                 inputs[name] = inputs[name][:, -self.data.context :]
-        _, _, height, width, _ = ops.shape(inputs["frames"])
-        inputs["frames"] = self._to_model(inputs["frames"])
+        context = inputs["frames"]
+        _, _, height, width, _ = ops.shape(context)
+        if "valid" in self.model.needs:
+            inputs["valid"] = self._valid(inputs)
+        inputs["frames"] = self._to_model(context, self.data.context)
         outputs = self.model.infer(inputs, horizon, Noise(seeds))
-        low, high = self.data.range
+
+        low, high = self.data.scale
         frames = ops.cast(outputs["prediction"][:, :, :height, :width], "float32")
         frames = frames * (high - low) + low
-        return outputs | {"prediction": ops.clip(frames, low, high) if clip else frames}
+        if clip:
+            frames = ops.clip(frames, *self.data.range)
+        if not self.data.pictures:
+            seen = ops.any(ops.isfinite(context), axis=1, keepdims=True)
+            frames = ops.where(seen, frames, float("nan"))
+        return outputs | {"prediction": frames}
 
     def _margin(self, side: Tensor) -> Tensor:
         return -side % self.model.multiple
@@ -60,6 +82,32 @@ class InUnits(keras.Model):
         below, right = self._margin(height), self._margin(width)
         return ops.pad(x, [(0, 0), (0, 0), (0, below), (0, right), (0, 0)])
 
-    def _to_model(self, frames: Tensor) -> Tensor:
-        low, high = self.data.range
+    def _valid(self, batch: Batch) -> Tensor:
+        observed = ops.cast(ops.isfinite(batch["frames"]), "float32")
+        return self._pad(observed * ops.cast(batch.get("valid", 1.0), "float32"))
+
+    def _to_model(self, frames: Tensor, longest: int) -> Tensor:
+        low, high = self.data.scale
+        if not self.data.pictures:
+            frames = filled(frames, low, longest)
+        if (floor := self.data.encoding.floor) is not None:
+            frames = ops.maximum(frames, floor)
         return self._pad((frames - low) / (high - low))
+
+
+def filled(frames: Tensor, dry: Tensor, longest: int) -> Tensor:
+    """Gives each pixel with no data its last observed value, or `dry` if it has none.
+
+    With `dry` alone, one lost scan would tell a model that the rain had stopped.
+
+    Args:
+        frames: `(B, T, H, W, C)`.
+        dry: A number, or one for each channel.
+        longest: The most that T can be.
+    """
+    length, reach = ops.shape(frames)[1], 1
+    while reach < longest:  # Each pass doubles how far back a pixel has looked.
+        margins = [(0, 0), (reach, 0), (0, 0), (0, 0), (0, 0)]
+        earlier = ops.pad(frames, margins, constant_values=float("nan"))[:, :length]
+        frames, reach = ops.where(ops.isfinite(frames), frames, earlier), 2 * reach
+    return ops.where(ops.isfinite(frames), frames, dry)

@@ -1,6 +1,7 @@
 """The schema of a whole recipe, and of its `train` and `eval` sections."""
 
 import dataclasses
+from pathlib import Path
 from typing import Annotated, Literal
 
 from annotated_types import Ge, Lt
@@ -23,8 +24,11 @@ class Train(Component):
         steps: Updates in the whole run.
         batch_size: Clips in an update, over all devices.
         augment: Transforms applied in turn to each training clip.
+        from_run: A run whose best weights are the starting point. The model must be the same.
         checkpoint_every: Steps between checkpoints.
         validate_every: Steps between validations. Default: `checkpoint_every`.
+        validate_first: Validate before the first step too, so that the best weights are never
+            worse than the initial ones.
         validation_clips: At most this many, evenly spaced; null for all.
         strategy: `single` device, or `mirrored` over all GPUs. `auto` mirrors if there are several.
         seed: Fixes the initial weights, the order of the clips and all noise.
@@ -35,8 +39,10 @@ class Train(Component):
     steps: Count = 2000
     batch_size: Count = 8
     augment: list[Transform] | None = None
+    from_run: Path | None = None
     checkpoint_every: Count = 200
     validate_every: Count | None = None
+    validate_first: bool = False
     validation_clips: Count | None = 128
     strategy: Literal["auto", "single", "mirrored"] = "auto"
     seed: Annotated[int, Ge(0), Lt(2**31)] = 0

@@ -9,6 +9,7 @@ from vp_keras.data import Splits
 from vp_keras.data.stream import training_batches
 from vp_keras.description import Description
 from vp_keras.errors import UserError
+from vp_keras.evaluation.scoring import check_scoring
 from vp_keras.models import InUnits
 from vp_keras.progress import console, progress
 from vp_keras.recipes import Recipe, to_yaml
@@ -32,8 +33,7 @@ def open_data(recipe: Recipe, parts: Parts) -> Splits:
     """Reads the data, and checks that it can be scored."""
     with recipe.locating("data"), progress("reading the data"):
         splits = parts.data.open()
-    for metric in (parts.train.monitor, *parts.eval.metrics):
-        metric.check(splits.description.frame_shape)
+    check_scoring(parts, splits.description)
     return splits
 
 
@@ -81,7 +81,7 @@ def fit(recipe: Recipe, path: Path) -> None:
     )
     with contextlib.closing(Board(folder.logs)) as board, progress("training") as on_progress:
         board.recipe(to_yaml(resolved), done)
-        supervisor = Supervisor(folder, parts, splits.validation, checkpoints, board, on_progress)
+        supervisor = Supervisor(folder, parts, splits, checkpoints, board, on_progress)
         trainer.fit(
             batches,
             steps_per_epoch=settings.steps - done,

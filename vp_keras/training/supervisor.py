@@ -1,13 +1,14 @@
 """What happens between training steps."""
 
 import collections
+import dataclasses
 import statistics
 from collections.abc import Callable
 
 import keras
 import numpy as np
 
-from vp_keras.data import Clips
+from vp_keras.data import Splits
 from vp_keras.errors import TrainingDiverged
 from vp_keras.evaluation.inference import Inference
 from vp_keras.evaluation.scoring import score
@@ -30,7 +31,7 @@ class Supervisor(keras.callbacks.Callback):
         self,
         folder: RunFolder,
         parts: Parts,
-        validation: Clips,
+        splits: Splits,
         checkpoints: Checkpoints,
         board: Board,
         on_progress: Callable[[int, int, str], None],
@@ -38,8 +39,13 @@ class Supervisor(keras.callbacks.Callback):
         super().__init__()
         self.folder = folder
         self.settings = parts.train
-        self.metrics = [parts.train.monitor, *parts.eval.metrics]
-        self.validation = validation
+        self.scoring = dataclasses.replace(
+            parts.eval,
+            metrics=[parts.train.monitor, *parts.eval.metrics],
+            split="validation",
+            clips=parts.train.validation_clips,
+        )
+        self.splits = splits
         self.checkpoints = checkpoints
         self.board = board
         self.on_progress = on_progress
@@ -47,6 +53,10 @@ class Supervisor(keras.callbacks.Callback):
         self.inference = Inference(checkpoints.trainer.model, parts.eval.batch_size)
         self.history = History(folder.history, self.step)
         self.losses: dict[str, list[float]] = collections.defaultdict(list)
+
+    def on_train_begin(self, logs: None = None) -> None:
+        if self.settings.validate_first and not self.step:
+            self._validate()
 
     def on_train_batch_end(self, batch: int, logs: dict[str, float]) -> None:
         self.step += 1
@@ -77,9 +87,7 @@ class Supervisor(keras.callbacks.Callback):
 
     def _validate(self) -> None:
         monitor, step = self.settings.monitor, self.step
-        scores, preview = score(
-            self.inference, self.validation, self.metrics, self.settings.validation_clips
-        )
+        scores, preview = score(self.inference, self.splits, self.scoring)
         ours, baseline = scores["metrics"], scores["baselines"]["persistence"]
         self._require_finite("validation scores are", list(ours.values()))
         badness = -ours[monitor.name] if monitor.higher_is_better else ours[monitor.name]
@@ -99,8 +107,9 @@ class Supervisor(keras.callbacks.Callback):
             draft.write_bytes(preview)
         for old in sorted(self.folder.previews.glob("step-*.gif"))[:-PREVIEWS_KEPT]:
             old.unlink()
+        loss = f"loss {losses['loss']:.4g}, " if losses else ""
         console.print(
-            f"step {step}: loss {losses['loss']:.4g}, validation {monitor.name} "
+            f"step {step}: {loss}validation {monitor.name} "
             f"{ours[monitor.name]:.4g} (persistence {baseline[monitor.name]:.4g})"
             + (", best so far" if best else "")
         )
