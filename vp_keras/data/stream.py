@@ -22,6 +22,9 @@ def training_batches(
 
     Beside the data's fields, `id` numbers the clips in the order that training sees them.
     """
+    transforms, described = augment or [], [data]
+    for transform in transforms:
+        described.append(transform.check(described[-1]))
 
     def read(ids: np.ndarray) -> list[np.ndarray]:
         batch = stack(clips.draw(int(number), seed) for number in ids)
@@ -34,8 +37,9 @@ def training_batches(
             name: tf.ensure_shape(value, data.batch_shape(name, batch_size))
             for name, value in zip(data.fields, tf.nest.flatten(values), strict=True)
         }
-        for index, transform in enumerate(augment or ()):
-            batch = transform(batch, data, Noise(ids).fold(seed).fold(f"transform {index}"))
+        for index, transform in enumerate(transforms):
+            noise = Noise(ids).fold(seed).fold(f"transform {index}")
+            batch = transform(batch, described[index], noise)
         return batch
 
     steps = tf.data.Dataset.counter(first_step)

@@ -1,40 +1,169 @@
 """Augmentations of training clips. Each makes one draw per clip."""
 
+import dataclasses
+from collections.abc import Callable
+from typing import Literal
+
+import tensorflow as tf
 from keras import ops
 
 from vp_keras.backend import Noise
 from vp_keras.components import Component
 from vp_keras.description import Description
-from vp_keras.typing import Batch, Fraction, Tensor
+from vp_keras.errors import UserError
+from vp_keras.typing import Batch, Fraction, Side, Tensor
 
 
 class Transform(Component):
-    """Changes a batch of whole clips, inside tf.data."""
+    """Changes a batch of whole clips, inside tf.data.
+
+    Attributes:
+        falsifies: The fields that would no longer describe the changed frames.
+    """
 
     kind = "transforms"
+    falsifies: tuple[str, ...] = ()
+
+    def check(self, data: Description) -> Description:
+        """Describes the changed clips, or raises `UserError` for data that it cannot handle."""
+        if names := [name for name in self.falsifies if name in data.fields]:
+            raise self.refusal(f"would leave the data's {' and '.join(names)} wrong")
+        return data
 
     def __call__(self, batch: Batch, data: Description, noise: Noise) -> Batch:
+        """Changes `batch`, which `data` describes. `noise` is the only source of chance."""
         raise NotImplementedError
 
+    def refusal(self, reason: str) -> UserError:
+        return UserError(f"{type(self).__name__} {reason}. Remove it from train.augment.")
 
-def _flip_half(batch: Batch, axis: int, noise: Noise) -> Batch:
-    frames = batch["frames"]
-    chosen = noise.uniform(1, 1, 1, 1) < 0.5
-    return batch | {"frames": ops.where(chosen, ops.flip(frames, axis), frames)}
+    def require_rgb(self, data: Description) -> None:
+        channels = data.frame_shape[-1]
+        if not data.pictures:
+            raise self.refusal("needs RGB pictures, but the data holds physical values")
+        if channels != 3:
+            raise self.refusal(f"needs the 3 channels of RGB, but the frames have {channels}")
+
+    @staticmethod
+    def maps(data: Description) -> list[str]:
+        """Names the fields that lie on the frame's grid: `(T, H, W, C)`, or `(H, W, C)`."""
+        grid = data.frame_shape[:2]
+        return [name for name, field in data.fields.items() if field.shape[-3:-1] == grid]
+
+    @staticmethod
+    def observed(batch: Batch) -> Tensor:
+        """Returns booleans shaped as `frames`: where they hold data."""
+        finite = ops.isfinite(batch["frames"])
+        return finite & ops.cast(batch["valid"], "bool") if "valid" in batch else finite
+
+    @staticmethod
+    def either_way(noise: Noise, most: float) -> Tensor:
+        """Draws `(B, 1, 1, 1, 1)` evenly between `-most` and `most`."""
+        return most * (2 * noise.uniform(1, 1, 1, 1) - 1)
+
+
+def _some(batch: Batch, names: list[str], chosen: Tensor, change: Callable) -> Batch:
+    """Changes the named fields in the clips that `chosen`, `(B,)`, marks."""
+
+    def mixed(x: Tensor) -> Tensor:
+        return ops.where(ops.reshape(chosen, (-1, *[1] * (x.ndim - 1))), change(x), x)
+
+    return batch | {name: mixed(batch[name]) for name in names}
+
+
+def _flip_half(batch: Batch, names: list[str], axis: int, noise: Noise) -> Batch:
+    return _some(batch, names, noise.uniform(1) < 0.5, lambda x: ops.flip(x, axis))
 
 
 class Flip(Transform):
-    """Mirrors half of the clips from left to right."""
+    """Mirrors half of the clips.
+
+    Args:
+        axis: `horizontal` swaps left and right; `vertical`, top and bottom.
+    """
+
+    falsifies = "actions", "states", "centres"
+
+    def __init__(self, axis: Literal["horizontal", "vertical"] = "horizontal") -> None:
+        self.axis = -2 if axis == "horizontal" else -3
 
     def __call__(self, batch: Batch, data: Description, noise: Noise) -> Batch:
-        return _flip_half(batch, 3, noise)
+        return _flip_half(batch, self.maps(data), self.axis, noise)
 
 
 class Reverse(Transform):
     """Plays half of the clips backwards."""
 
+    falsifies = "actions", "states"
+
     def __call__(self, batch: Batch, data: Description, noise: Noise) -> Batch:
-        return _flip_half(batch, 1, noise)
+        timed = [name for name, field in data.fields.items() if field.shape[:1] == (None,)]
+        return _flip_half(batch, timed, 1, noise)
+
+
+class Turn(Transform):
+    """Turns each clip by 0 to 3 quarter turns; by 0 or 2 if its frames are not square."""
+
+    falsifies = Flip.falsifies
+
+    def __call__(self, batch: Batch, data: Description, noise: Noise) -> Batch:
+        names, (height, width, _) = self.maps(data), data.frame_shape
+        half, quarter = ops.unstack(noise.uniform(2) < 0.5, axis=1)
+        batch = _some(batch, names, half, lambda x: ops.flip(x, (-3, -2)))
+        if height != width:
+            return batch
+        return _some(batch, names, quarter, lambda x: ops.flip(ops.swapaxes(x, -3, -2), -3))
+
+
+class Crop(Transform):
+    """Trains on one part of each clip. Scoring and prediction still use whole frames.
+
+    A place's chance is in proportion to the pixels with data that it holds.
+
+    Args:
+        size: `[height, width]` of the part. A side longer than the frame's is cut down to it.
+    """
+
+    falsifies = ("centres",)
+
+    def __init__(self, size: tuple[Side, Side]) -> None:
+        self.size = size
+
+    def check(self, data: Description) -> Description:
+        fields = dict(super().check(data).fields)
+        for name in self.maps(data):
+            *time, _, _, channels = fields[name].shape
+            shape = (*time, *self._size(data), channels)
+            fields[name] = dataclasses.replace(fields[name], shape=shape)
+        return dataclasses.replace(data, fields=fields)
+
+    def __call__(self, batch: Batch, data: Description, noise: Noise) -> Batch:
+        height, width = self._size(data)
+        top, left = self._corners(batch, height, width, noise)
+
+        def cut(x: Tensor) -> Tensor:
+            x = tf.gather(x, top + ops.arange(height), axis=x.ndim - 3, batch_dims=1)
+            return tf.gather(x, left + ops.arange(width), axis=x.ndim - 2, batch_dims=1)
+
+        return batch | {name: cut(batch[name]) for name in self.maps(data)}
+
+    def _size(self, data: Description) -> tuple[int, int]:
+        return min(self.size[0], data.frame_shape[0]), min(self.size[1], data.frame_shape[1])
+
+    def _corners(self, batch: Batch, height: int, width: int, noise: Noise) -> tuple[Tensor, ...]:
+        """Draws each clip's top and left, both `(B, 1)`."""
+        seen = tf.reduce_sum(tf.cast(self.observed(batch), "float32"), axis=(1, 4))  # (B, H, W)
+        # Sums over a large frame are past what float32 counts exactly.
+        sums = tf.pad(tf.cast(seen, "float64"), [(0, 0), (1, 0), (1, 0)])
+        sums = tf.cumsum(tf.cumsum(sums, axis=1), axis=2)
+        rows = sums[:, height:] - sums[:, :-height]
+        held = rows[:, :, width:] - rows[:, :, :-width]  # (B, tops, lefts)
+        _, tops, lefts = held.shape
+        ends = tf.cumsum(tf.reshape(held, (-1, tops * lefts)), axis=1)
+        drawn = tf.cast(noise.uniform(1), "float64") * ends[:, -1:]
+        # A clip with no data at all is past every end.
+        place = tf.minimum(tf.searchsorted(ends, drawn, side="right"), tops * lefts - 1)
+        return place // lefts, place % lefts
 
 
 class Lighting(Transform):
@@ -50,11 +179,18 @@ class Lighting(Transform):
         self.brightness = brightness
 
     def __call__(self, batch: Batch, data: Description, noise: Noise) -> Batch:
-        def either_way(name: str, most: float) -> Tensor:
-            return most * (2 * noise.fold(name).uniform(1, 1, 1, 1) - 1)
-
         frames, (low, high) = batch["frames"], data.range
-        mean = ops.mean(frames[:, :1], axis=(1, 2, 3, 4), keepdims=True)
-        frames = frames + (frames - mean) * either_way("contrast", self.contrast)
-        frames = frames + either_way("brightness", self.brightness * (high - low))
-        return batch | {"frames": ops.clip(frames, low, high)}
+        mean = _first_mean(frames, self.observed(batch))
+        lit = frames + (frames - mean) * self.either_way(noise.fold("contrast"), self.contrast)
+        lit = lit + self.either_way(noise.fold("brightness"), self.brightness * (high - low))
+        return batch | {"frames": ops.where(ops.isnan(frames), frames, ops.clip(lit, low, high))}
+
+
+def _first_mean(frames: Tensor, observed: Tensor) -> Tensor:
+    """The mean of each clip's first frame with data. A later one's would leak the targets."""
+    first = ops.argmax(ops.cast(ops.any(observed, axis=(2, 3, 4)), "int32"), axis=1)[:, None]
+    frame, seen = (tf.gather(x, first, batch_dims=1) for x in (frames, observed))
+    total, count = (
+        ops.sum(ops.where(seen, x, 0.0), axis=(1, 2, 3, 4), keepdims=True) for x in (frame, 1.0)
+    )
+    return total / ops.maximum(count, 1.0)
