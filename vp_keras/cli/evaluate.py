@@ -11,9 +11,12 @@ from vp_keras.cli.tables import print_scores
 @click.command("eval")
 @arguments.run
 @arguments.overrides
+@click.option("--samples", type=int, help="Forecasts of each clip. Short for eval.samples=N.")
 @arguments.as_json
-def command(run: Path, overrides: tuple[str, ...], as_json: bool) -> None:
-    """Score a run on held-out clips, by lead time, beside persistence."""
+def command(run: Path, overrides: tuple[str, ...], samples: int | None, as_json: bool) -> None:
+    """Score a run on held-out clips, by lead time, beside the baselines."""
+    if samples is not None:
+        overrides += (f"eval.samples={samples}",)
     scores = vp_keras.load(run).evaluate(*overrides)
     if as_json:
         click.echo(json.dumps(scores, indent=1))

@@ -4,6 +4,8 @@ from typing import Any
 
 import click
 
+COLUMNS = 8
+
 
 def print_table(rows: list[list[str]]) -> None:
     """Aligns the first column left and the others right."""
@@ -14,20 +16,46 @@ def print_table(rows: list[list[str]]) -> None:
 
 
 def print_scores(scores: dict[str, Any], by_lead: bool) -> None:
-    protocol, names = scores["protocol"], list(scores["metrics"])
-    height, width, _ = protocol["frame_shape"]
-    click.echo(
-        f"{protocol['clips']:,} {protocol['split']} clips, {protocol['context']} -> "
-        f"{protocol['horizon']} frames of {height}x{width}. {' '.join(protocol['notes'])}".strip()
-    )
+    protocol = scores["protocol"]
+    click.echo(_heading(protocol))
     means = {"model": scores["metrics"]} | scores["baselines"]
-    rows = [[label, *(f"{values[n]:.5g}" for n in names)] for label, values in means.items()]
-    print_table([["", *names], *rows])
-    if by_lead:
-        curves = scores["by_lead"], scores["baselines_by_lead"]["persistence"]
-        rows = [
-            [f"+{t + 1}", *(f"{curve[n][t]:.5g}" for n in names for curve in curves)]
-            for t in range(protocol["horizon"])
-        ]
+    columns = [[name, *(_cell(row[name]) for row in means.values())] for name in scores["metrics"]]
+    _print_columns(["", *means], columns, COLUMNS)
+    if by_lead and scores["by_lead"]:
+        columns = []
+        for name, curve in scores["by_lead"].items():
+            columns.append([name, *map(_cell, curve)])
+            for label, curves in scores["baselines_by_lead"].items():
+                columns.append([label, *map(_cell, curves[name])])
+        leads = [f"+{t + 1}" for t in range(protocol["horizon"])]
         click.echo()
-        print_table([["lead", *(title for n in names for title in (n, "persistence"))], *rows])
+        _print_columns(["lead", *leads], columns, max(1, COLUMNS // len(means)) * len(means))
+
+
+def _heading(protocol: dict[str, Any]) -> str:
+    height, width, _ = protocol["frame_shape"]
+    sentences = [
+        f"{protocol['clips']:,} {protocol['split']} clips, {protocol['context']} -> "
+        f"{protocol['horizon']} frames of {height}x{width}."
+    ]
+    if protocol["units"]:
+        sentences.append(f"Units: {protocol['units']}.")
+    if protocol["convention"] != "default":
+        sentences.append(f"Convention: {protocol['convention']}.")
+    if protocol["samples"] > 1:
+        sentences.append(f"{protocol['samples']} samples of each.")
+    if protocol["masked_share"]:
+        sentences.append(f"{100 * protocol['masked_share']:.3g}% of pixels have no data.")
+    return " ".join(sentences + protocol["notes"])
+
+
+def _cell(score: float | None) -> str:
+    return "-" if score is None else f"{score:.5g}"
+
+
+def _print_columns(labels: list[str], columns: list[list[str]], most: int) -> None:
+    """Prints tables of at most `most` columns each, beside the same labels."""
+    for start in range(0, len(columns), most):
+        if start:
+            click.echo()
+        print_table(list(map(list, zip(labels, *columns[start : start + most], strict=True))))

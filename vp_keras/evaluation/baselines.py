@@ -1,22 +1,61 @@
 """Forecasts that need no training."""
 
-import numpy as np
+import math
 
-from vp_keras.components import Component
+import numpy as np
+from keras import ops
+
+from vp_keras.data import Clips
+from vp_keras.description import Description
+from vp_keras.errors import UserError
+from vp_keras.models import filled
+from vp_keras.recipes.sections import Baseline
 from vp_keras.typing import Batch
 
-
-class Baseline(Component):
-    """Is given what a model is given, and is scored as a model is."""
-
-    kind = "baselines"
-
-    def __call__(self, inputs: Batch, horizon: int) -> np.ndarray:
-        raise NotImplementedError
+MEAN_CLIPS = 256
+MEAN_VALUES = 2**26
 
 
 class Persistence(Baseline):
-    """Repeats the last context frame."""
+    """Repeats the last context frame. Where that has no data, it repeats the last observation."""
 
     def __call__(self, inputs: Batch, horizon: int) -> np.ndarray:
-        return inputs["frames"][:, -1:].repeat(horizon, axis=1)
+        frames = inputs["frames"]
+        if np.isnan(frames[:, -1]).any():
+            frames = ops.convert_to_numpy(filled(frames, math.nan, frames.shape[1]))
+        return frames[:, -1:].repeat(horizon, axis=1)
+
+
+class Constant(Baseline):
+    """Forecasts one value everywhere. A model that does no better has collapsed.
+
+    Args:
+        value: In the data's units; the result is named like `constant_0`. Default: each channel's
+            mean over at most 256 evenly spaced training clips, fewer if they are large.
+    """
+
+    def __init__(self, value: float | None = None) -> None:
+        self.value = value
+        self.level = np.array(value, "float32")
+        if value is not None:
+            self.name = f"constant_{value:g}"
+
+    def fit(self, train_clips: Clips, description: Description) -> None:
+        if self.value is not None:
+            return
+        fitting = MEAN_VALUES // math.prod(description.batch_shape("frames", 1))
+        total, count = np.zeros((2, description.frame_shape[-1]))
+        for index in train_clips.spread(min(max(fitting, 1), MEAN_CLIPS)):
+            frames = train_clips[index]["frames"]
+            total += np.nansum(frames, (0, 1, 2), "float64")
+            count += np.isfinite(frames).sum((0, 1, 2))
+        if not count.all():
+            raise UserError(
+                "The baseline constant found no training data to average in some channel. "
+                "Give it a value in eval.baselines: {type: constant, value: 0}."
+            )
+        self.level = (total / count).astype("float32")
+
+    def __call__(self, inputs: Batch, horizon: int) -> np.ndarray:
+        clips, _, *frame = inputs["frames"].shape
+        return np.full((clips, horizon, *frame), self.level)

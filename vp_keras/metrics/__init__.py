@@ -1,7 +1,33 @@
-"""Scores of forecasts, frame by frame, in float64."""
+"""Scores of forecasts, added up a clip at a time in float64."""
 
-from vp_keras.metrics.metric import Metric
-from vp_keras.metrics.pixel import MAE, MSE, PSNR
-from vp_keras.metrics.ssim import SSIM
+from vp_keras.metrics.balanced import BalancedMAE, BalancedMSE
+from vp_keras.metrics.crps import CRPS
+from vp_keras.metrics.events import CSI, FAR, FSS, HSS, POD, Bias
+from vp_keras.metrics.metric import Case, Metric, Score
+from vp_keras.metrics.pixel import MAE, MSE, PSNR, RMSE, MAESum, MSESum
+from vp_keras.metrics.ssim import SSIM, BoxSSIM
+from vp_keras.metrics.tally import measure
 
-__all__ = ["MAE", "MSE", "PSNR", "SSIM", "Metric"]
+__all__ = [
+    "CRPS",
+    "CSI",
+    "FAR",
+    "FSS",
+    "HSS",
+    "MAE",
+    "MSE",
+    "POD",
+    "PSNR",
+    "RMSE",
+    "SSIM",
+    "BalancedMAE",
+    "BalancedMSE",
+    "Bias",
+    "BoxSSIM",
+    "Case",
+    "MAESum",
+    "MSESum",
+    "Metric",
+    "Score",
+    "measure",
+]

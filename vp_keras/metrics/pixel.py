@@ -1,10 +1,19 @@
 """Metrics of the error at each pixel."""
 
+import math
+
 import numpy as np
 
-from vp_keras.metrics.metric import Metric
+from vp_keras.metrics.metric import FRAME, Case, Metric, Score, ratios
 
-FRAME = (2, 3, 4)
+
+def observed_mean(errors: np.ndarray, y_true: np.ndarray) -> np.ndarray:
+    """Averages each frame over the pixels that are not masked. With none, it gives NaN."""
+    masked = np.isnan(y_true)
+    if not masked.any():
+        return errors.mean(FRAME)
+    with np.errstate(invalid="ignore"):
+        return np.where(masked, 0, errors).sum(FRAME) / (~masked).sum(FRAME)
 
 
 class MSE(Metric):
@@ -13,7 +22,7 @@ class MSE(Metric):
     name = "mse"
 
     def __call__(self, y_true: np.ndarray, y_pred: np.ndarray, data_range: float) -> np.ndarray:
-        return np.square(y_pred - y_true).mean(FRAME)
+        return observed_mean((y_pred - y_true) ** 2, y_true)
 
 
 class MAE(Metric):
@@ -22,7 +31,39 @@ class MAE(Metric):
     name = "mae"
 
     def __call__(self, y_true: np.ndarray, y_pred: np.ndarray, data_range: float) -> np.ndarray:
-        return np.abs(y_pred - y_true).mean(FRAME)
+        return observed_mean(abs(y_pred - y_true), y_true)
+
+
+class MSESum(MSE):
+    """Squared error as a sum over the frame: `mse` times its pixels and channels."""
+
+    name = "mse_sum"
+
+    def __call__(self, y_true: np.ndarray, y_pred: np.ndarray, data_range: float) -> np.ndarray:
+        return super().__call__(y_true, y_pred, data_range) * math.prod(y_true.shape[2:])
+
+
+class MAESum(MAE):
+    """Absolute error as a sum over the frame: `mae` times its pixels and channels."""
+
+    name = "mae_sum"
+
+    def __call__(self, y_true: np.ndarray, y_pred: np.ndarray, data_range: float) -> np.ndarray:
+        return super().__call__(y_true, y_pred, data_range) * math.prod(y_true.shape[2:])
+
+
+class RMSE(Metric):
+    """The root of the squared error, pooled over all pixels, clips and lead times."""
+
+    name = "rmse"
+
+    def clip_sums(self, case: Case) -> np.ndarray:
+        squares = sum(np.nansum((one - case.truth) ** 2, FRAME) for one in case.samples)
+        return np.stack([squares / len(case.samples), (~np.isnan(case.truth)).sum(FRAME)])
+
+    def from_sums(self, sums: np.ndarray) -> dict[str, Score]:
+        pooled, *curve = ratios(*np.sqrt(np.column_stack([sums.sum(1), sums])))
+        return {self.name: Score(pooled, curve)}
 
 
 class PSNR(Metric):

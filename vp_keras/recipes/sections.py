@@ -4,14 +4,17 @@ import dataclasses
 from pathlib import Path
 from typing import Annotated, Literal
 
-from annotated_types import Ge, Lt
+import numpy as np
+from annotated_types import Ge, Le, Lt
 
 from vp_keras.components import Component
-from vp_keras.data import Dataset, Transform
+from vp_keras.data import Clips, Dataset, Transform
+from vp_keras.description import Description
 from vp_keras.metrics import Metric
+from vp_keras.metrics.conventions import ConventionName
 from vp_keras.models import Model
 from vp_keras.optimizers import Optimizer
-from vp_keras.typing import Count
+from vp_keras.typing import Batch, Count
 
 
 @dataclasses.dataclass
@@ -48,6 +51,31 @@ class Train(Component):
     seed: Annotated[int, Ge(0), Lt(2**31)] = 0
 
 
+class Baseline(Component):
+    """A forecast that needs no training. It is given what a model is, and scored as a model is.
+
+    Attributes:
+        name: Its key in the results. Default: the class's name in lower case.
+    """
+
+    kind = "baselines"
+    name: str
+
+    def __init_subclass__(cls) -> None:
+        if "name" not in vars(cls):
+            cls.name = cls.__name__.lower()
+
+    def fit(self, train_clips: Clips, description: Description) -> None:
+        """Is called once, before any forecast. It should read only a few of the clips."""
+
+    def __call__(self, inputs: Batch, horizon: int) -> np.ndarray:
+        """Returns `(B, horizon, H, W, C)`, finite at each pixel that the context observed.
+
+        `inputs["frames"]` is in the data's units, and NaN where there is no data.
+        """
+        raise NotImplementedError
+
+
 @dataclasses.dataclass
 class Eval(Component):
     """The `eval` section of a recipe.
@@ -56,13 +84,21 @@ class Eval(Component):
         metrics: Default: `[mse, mae, psnr, ssim]`.
         split: Which held-out clips to score. Use `validation` while choosing settings.
         clips: At most this many, evenly spaced. Default: all.
-        batch_size: Clips forecast at once. It changes speed and memory, not scores.
+        batch_size: The most clips forecast at once. It changes speed and memory, not scores.
+        baselines: Scored beside the model and persistence, such as `[constant]`.
+        convention: Scores as the code behind OpenSTL's or PredRNN's published tables does.
+            Validation during training always uses `default`.
+        samples: Forecasts of each clip, each with its own seed. `crps` scores them together, and
+            other metrics average or pool them.
     """
 
     metrics: list[Metric]
     split: Literal["test", "validation"] = "test"
     clips: Count | None = None
     batch_size: Count = 16
+    baselines: list[Baseline] | None = None
+    convention: ConventionName = "default"
+    samples: Annotated[int, Ge(1), Le(1000)] = 1
 
 
 @dataclasses.dataclass

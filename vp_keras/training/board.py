@@ -2,6 +2,7 @@
 
 import io
 import textwrap
+from collections.abc import Mapping
 from pathlib import Path
 
 import tensorflow as tf
@@ -22,10 +23,11 @@ class Board:
         with self.writers["train"].as_default(step):
             tf.summary.text("recipe", textwrap.indent(text, "    "))  # A Markdown code block.
 
-    def scalars(self, run: str, values: dict[str, float], step: int) -> None:
+    def scalars(self, run: str, values: Mapping[str, float | None], step: int) -> None:
         with self.writers[run].as_default(step):
             for name, value in values.items():
-                tf.summary.scalar(name, value)
+                if value is not None:
+                    tf.summary.scalar(name, value)
 
     def animation(self, tag: str, gif: bytes, step: int) -> None:
         # `tf.summary.image` encodes only PNG, but TensorBoard serves whatever bytes it finds.

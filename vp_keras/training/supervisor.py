@@ -1,7 +1,7 @@
 """What happens between training steps."""
 
 import collections
-import dataclasses
+import math
 import statistics
 from collections.abc import Callable
 
@@ -11,8 +11,9 @@ import numpy as np
 from vp_keras.data import Splits
 from vp_keras.errors import TrainingDiverged
 from vp_keras.evaluation.inference import Inference
-from vp_keras.evaluation.scoring import score
+from vp_keras.evaluation.scoring import Evaluation, validation_settings
 from vp_keras.files import replacing
+from vp_keras.metrics.tally import same_metric
 from vp_keras.progress import console
 from vp_keras.recipes.sections import Parts
 from vp_keras.runs.folder import RunFolder
@@ -39,18 +40,17 @@ class Supervisor(keras.callbacks.Callback):
         super().__init__()
         self.folder = folder
         self.settings = parts.train
-        self.scoring = dataclasses.replace(
-            parts.eval,
-            metrics=[parts.train.monitor, *parts.eval.metrics],
-            split="validation",
-            clips=parts.train.validation_clips,
-        )
-        self.splits = splits
         self.checkpoints = checkpoints
         self.board = board
         self.on_progress = on_progress
         self.step = self.saved_step = checkpoints.trainer.steps_done
-        self.inference = Inference(checkpoints.trainer.model, parts.eval.batch_size)
+        inference = Inference(checkpoints.trainer.model, parts.eval.batch_size)
+        self.validation = Evaluation(inference, splits, validation_settings(parts))
+        for metric in parts.eval.metrics:
+            if metric.name == self.settings.monitor.name and not same_metric(
+                metric, self.settings.monitor
+            ):
+                console.print(f"In validation, {metric.name} has the options of train.monitor.")
         self.history = History(folder.history, self.step)
         self.losses: dict[str, list[float]] = collections.defaultdict(list)
 
@@ -87,11 +87,13 @@ class Supervisor(keras.callbacks.Callback):
 
     def _validate(self) -> None:
         monitor, step = self.settings.monitor, self.step
-        scores, preview = score(self.inference, self.splits, self.scoring)
+        scores, preview = self.validation.run()
         ours, baseline = scores["metrics"], scores["baselines"]["persistence"]
-        self._require_finite("validation scores are", list(ours.values()))
-        badness = -ours[monitor.name] if monitor.higher_is_better else ours[monitor.name]
-        if best := badness < self.checkpoints.best:
+        self._require_finite("validation scores are", [v for v in ours.values() if v is not None])
+        value = ours[monitor.name]
+        badness = math.inf if value is None else monitor.badness(value)
+        # A tie goes to the later weights, so a monitor that is never defined keeps the last.
+        if best := badness <= self.checkpoints.best:
             self.folder.save_weights(self.model.model)
             self.checkpoints.best = badness
 
@@ -108,10 +110,10 @@ class Supervisor(keras.callbacks.Callback):
         for old in sorted(self.folder.previews.glob("step-*.gif"))[:-PREVIEWS_KEPT]:
             old.unlink()
         loss = f"loss {losses['loss']:.4g}, " if losses else ""
+        verdict = ", keeping the latest weights" if value is None else ", best so far"
         console.print(
-            f"step {step}: {loss}validation {monitor.name} "
-            f"{ours[monitor.name]:.4g} (persistence {baseline[monitor.name]:.4g})"
-            + (", best so far" if best else "")
+            f"step {step}: {loss}validation {monitor.name} {_text(value)} "
+            f"(persistence {_text(baseline[monitor.name])}){verdict if best else ''}"
         )
 
     def _require_finite(self, subject: str, values: float | list[float] | np.ndarray) -> None:
@@ -122,3 +124,7 @@ class Supervisor(keras.callbacks.Callback):
                 f"{kept if self.saved_step else 'No checkpoint had been saved.'} "
                 "Try a lower train.optimizer.learning_rate, in a new run folder."
             )
+
+
+def _text(score: float | None) -> str:
+    return "undefined" if score is None else f"{score:.4g}"

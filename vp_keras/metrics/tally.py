@@ -1,0 +1,115 @@
+"""Adding up scores a clip at a time, so that neither memory nor batch size plays a part."""
+
+import collections
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from vp_keras.description import Description
+from vp_keras.errors import UserError
+from vp_keras.metrics.conventions import CONVENTIONS, ConventionName
+from vp_keras.metrics.metric import Case, Metric, Score
+
+
+class Scheme:
+    """Metrics made ready for a data set under a convention. It refuses what cannot be scored."""
+
+    def __init__(
+        self, metrics: Iterable[Metric], data: Description, convention: ConventionName = "default"
+    ) -> None:
+        self.range = data.range
+        rules = CONVENTIONS[convention]
+        self.metrics: dict[str, Metric] = {}
+        for metric in (listed.for_data(data) for listed in rules.metrics(metrics)):
+            first = self.metrics.setdefault(metric.name, metric)
+            if not same_metric(first, metric):
+                raise UserError(
+                    f"eval.metrics has two different metrics named {metric.name}: with "
+                    f"{first.recorded_options()} and with {metric.recorded_options()}. "
+                    "Merge them into one, or score each with its own `vpk eval`."
+                )
+        self.readings = {name: rules.reading(metric) for name, metric in self.metrics.items()}
+
+    def protocol(self) -> dict[str, dict[str, Any]]:
+        return {
+            name: metric.recorded_options() | self.readings[name]._asdict()
+            for name, metric in self.metrics.items()
+        }
+
+
+def same_metric(a: Metric, b: Metric) -> bool:
+    return type(a) is type(b) and a.recorded_options() == b.recorded_options()
+
+
+class Tally:
+    """One forecaster's scores so far.
+
+    Attributes:
+        diverged: Whether a forecast was NaN at a scored pixel. Every score is then NaN.
+    """
+
+    def __init__(self, scheme: Scheme) -> None:
+        self.scheme = scheme
+        self.sums: dict[str, Any] = dict.fromkeys(scheme.metrics, 0)
+        self.counts: collections.Counter[str] = collections.Counter()
+        self.diverged = False
+
+    def add(self, context: np.ndarray, truth: np.ndarray, samples: np.ndarray) -> None:
+        """Scores `(N, T, H, W, C)` against `(T, H, W, C)`, which is NaN at masked pixels."""
+        masked, samples = np.isnan(truth), samples.astype("float64")
+        if (np.isnan(samples) & ~masked).any():
+            self.diverged = True  # A threshold would take NaN for a forecast of no rain.
+            samples[:] = 0
+        np.copyto(samples, np.nan, where=masked)
+        case = Case(context, truth.astype("float64"), samples, self.scheme.range, self.counts)
+        cases = {reading: reading.of(case) for reading in set(self.scheme.readings.values())}
+        for name, metric in self.scheme.metrics.items():
+            self.sums[name] = self.sums[name] + metric.clip_sums(cases[self.scheme.readings[name]])
+
+    def scores(self) -> dict[str, Score]:
+        found: dict[str, Score] = {}
+        for name, metric in self.scheme.metrics.items():
+            scores = metric.from_sums(self.sums[name])
+            if shared := sorted(found.keys() & scores.keys()):
+                raise UserError(f"Two of eval.metrics give {shared[0]}. Take {name} out.")
+            found |= scores
+        if self.diverged:
+            return {
+                name: Score(math.nan, curve and [math.nan] * len(curve))
+                for name, (_, curve) in found.items()
+            }
+        return found
+
+
+def measure(
+    metrics: Iterable[Metric],
+    y_true: np.ndarray,
+    y_pred: np.ndarray,
+    value_range: tuple[float, float] = (0.0, 1.0),
+    *,
+    units: str | None = None,
+    convention: ConventionName = "default",
+) -> dict[str, Score]:
+    """Scores arrays as evaluation scores a model.
+
+    Args:
+        y_true: `(B, T, H, W, C)`, NaN where there is no data.
+        y_pred: The same shape, or an ensemble `(N, B, T, H, W, C)`.
+        value_range: The data's least and greatest value.
+        units: Such as `dBZ`, for default thresholds.
+    """
+    samples = y_pred if y_pred.ndim == 6 else y_pred[None]
+    if y_true.ndim != 5 or samples.shape[1:] != y_true.shape or not samples.size:
+        raise UserError(
+            "The truth must be (B, T, H, W, C), and the forecast the same or (N, B, T, H, W, C), "
+            f"with no axis empty. They are {y_true.shape} and {y_pred.shape}."
+        )
+    data = Description.of_frames(
+        y_true.shape[2:], context=0, horizon=y_true.shape[1], range=value_range, units=units
+    )
+    tally = Tally(Scheme(metrics, data, convention))
+    for index, truth in enumerate(y_true):
+        tally.add(truth[:0], truth, samples[:, index])
+    return tally.scores()
