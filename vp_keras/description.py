@@ -42,6 +42,7 @@ class Layout:
     key: str | None = None
     time_key: str | None = None
     time_format: str | None = None
+    pattern: str | None = None
     size: tuple[int, int] | None = None
     raw_size: tuple[int, int] | None = None
     raw_bits: int = 8
@@ -67,6 +68,8 @@ class Description:
         units: Of physical data, such as `dBZ`.
         encoding: How physical data is stored.
         layout: How the files are read.
+        stated: The packing and units that the training files gave. A file that gives others is
+            decoded by its own. None: what files state is not used.
         bounds: Each channel's least and greatest value in the training clips of physical data.
     """
 
@@ -79,6 +82,7 @@ class Description:
     units: str | None = None
     encoding: Encoding = dataclasses.field(default_factory=Encoding)
     layout: Layout = dataclasses.field(default_factory=Layout)
+    stated: dict[str, Any] | None = None
     bounds: tuple[tuple[float, float], ...] = ()
 
     @classmethod

@@ -48,11 +48,7 @@ def test_uint8_is_a_picture_unless_a_range_is_declared(tmp_path):
         (CLIPS, {"axes": "NTHHC"}, "must have T, H and W"),
         (CLIPS * 255, {"axes": "NTHWC"}, r"float32 from .* data\.range"),
         ((CLIPS * 900).astype("uint16"), {"axes": "NTHWC"}, r"uint16 from .* data\.range"),
-        (
-            np.where(CLIPS[1, 2, 0, 0, 0] == CLIPS, np.nan, CLIPS),
-            {"axes": "NTHWC"},
-            r"1\].*frame 2",
-        ),
+        (CLIPS * np.nan, {"axes": "NTHWC"}, "no data at any pixel"),
         (np.array([{"pickled": 1}]), {"axes": "THW"}, "cannot be read as an array"),
         (np.zeros((0, 4, 4)), {"axes": "THW"}, "holds no frames"),
     ],

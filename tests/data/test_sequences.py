@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from vp_keras import UserError
 from vp_keras.data import Sequence, Span, Windows
-from vp_keras.data.sequences import SequenceDataset
+from vp_keras.data.splitting import SequenceDataset
 from vp_keras.data.stream import training_batches
 from vp_keras.description import Description
 

@@ -7,6 +7,7 @@ from tests.samples import sliding_bar, write_video
 from vp_keras import UserError
 from vp_keras.data import decoded, listing, video_files
 from vp_keras.data.videos import Videos
+from vp_keras.description import Layout
 
 
 def read(path, size=None, channels=3):
@@ -98,4 +99,4 @@ def test_real_files_give_all_their_frames_and_the_same_last_ones(real_data, name
     path = real_data / "clips" / name
     whole = read(path, (24, 32))
     assert whole.shape == (frames, 24, 32, 3)
-    assert np.array_equal(video_files.last_frames(path, 3, (24, 32), 3), whole[-3:])
+    assert np.array_equal(video_files.last_frames(path, 3, (24, 32), 3, Layout()), whole[-3:])

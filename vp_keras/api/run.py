@@ -1,5 +1,6 @@
 """A trained run."""
 
+import dataclasses
 import operator
 import os
 from pathlib import Path
@@ -107,7 +108,9 @@ class Run:
         clips = splits.by_name()[settings.split]
         provenance.check_unseen(self.folder, clips, settings.split)
         self._check_data(splits.description)
-        model = InUnits(self.model.model, splits.description)
+        model = InUnits(
+            self.model.model, dataclasses.replace(splits.description, bounds=self.data.bounds)
+        )
         with progress("scoring") as on_progress:
             inference = Inference(model, settings.batch_size)
             return score(inference, splits, settings, on_progress)

@@ -1,21 +1,40 @@
 """From users' files to batches: sources, then splits, then windows."""
 
-from vp_keras.data.array_files import ArrayFile
+from vp_keras.data.array_files import ArrayFile, shapes_in
+from vp_keras.data.array_sources import array_sources
+from vp_keras.data.clock import Clock
 from vp_keras.data.dataset import Clips, Dataset, Span, Splits
-from vp_keras.data.locations import listing
+from vp_keras.data.frame_sources import Series, frame_source, series_of
+from vp_keras.data.image_files import Frame, read_frame
+from vp_keras.data.locations import cached_frames, listing
 from vp_keras.data.sequences import Sequence, Windows
+from vp_keras.data.splitting import Found, SequenceDataset
+from vp_keras.data.stored import Stored, resized
 from vp_keras.data.transforms import Transform
 from vp_keras.data.video_files import decoded
 
 __all__ = [
     "ArrayFile",
     "Clips",
+    "Clock",
     "Dataset",
+    "Found",
+    "Frame",
     "Sequence",
+    "SequenceDataset",
+    "Series",
     "Span",
     "Splits",
+    "Stored",
     "Transform",
     "Windows",
+    "array_sources",
+    "cached_frames",
     "decoded",
+    "frame_source",
     "listing",
+    "read_frame",
+    "resized",
+    "series_of",
+    "shapes_in",
 ]

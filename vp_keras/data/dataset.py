@@ -99,6 +99,11 @@ class Dataset(Component):
         """Describes the clips, reading nothing if the options tell enough."""
         return self.open().description
 
+    @classmethod
+    def recognises(cls, path: Path) -> bool:
+        """Whether `path` is plainly this published data set, so that `vpk init` should use it."""
+        return False
+
     def existing_path(self, what: str) -> Path:
         """Returns `path`, or says that it should be `what`."""
         if self.path is None:

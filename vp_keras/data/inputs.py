@@ -7,7 +7,6 @@ import numpy as np
 
 from vp_keras.data import video_files
 from vp_keras.data.array_files import ArrayFile
-from vp_keras.data.values import in_units
 from vp_keras.description import Description
 from vp_keras.errors import UserError
 
@@ -24,7 +23,7 @@ def context_from_file(path: Path, data: Description) -> tuple[np.ndarray, float 
     height, width, channels = data.frame_shape
     if not data.pictures or channels not in (1, 3):
         raise UserError(f"This run was not trained on pictures. Give a .npy array, not {path}.")
-    frames = video_files.last_frames(path, data.context, (height, width), channels)
+    frames = video_files.last_frames(path, data.context, (height, width), channels, data.layout)
     return context_from_array(frames, data, str(path)), video_files.time_step(path)
 
 
@@ -37,7 +36,7 @@ def context_from_array(stored: np.ndarray | ArrayFile, data: Description, name: 
         )
     if shape[-4] < data.context:
         raise UserError(f"{name} has {shape[-4]} frames, but a forecast needs {data.context}.")
-    frames = in_units(stored[..., -data.context :, :, :, :], data.pictures)
+    frames = data.decode(stored[..., -data.context :, :, :, :])
     if not np.isfinite(frames).all():
         raise UserError(f"{name} has NaN or infinity in its last {data.context} frames.")
     low, high = frames.min(), frames.max()

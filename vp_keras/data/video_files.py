@@ -1,24 +1,27 @@
 """Decoding video files, once."""
 
 import collections
+import itertools
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import av
 import numpy as np
+from av.video.reformatter import ColorRange
 
-from vp_keras.data.array_files import ArrayFile
+from vp_keras.data import raw_yuv
 from vp_keras.data.dataset import Span
-from vp_keras.data.locations import cache_file
+from vp_keras.data.locations import cached_frames
 from vp_keras.data.sequences import Sequence
-from vp_keras.data.values import brightness
+from vp_keras.description import Layout
+from vp_keras.encoding import brightness
 from vp_keras.errors import UserError
-from vp_keras.files import fingerprint, replacing
+from vp_keras.files import fingerprint
 
 SUFFIXES = frozenset(
     {".3gp", ".avi", ".flv", ".gif", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts"}
-    | {".ogv", ".ts", ".webm", ".wmv", ".y4m"}
+    | {".ogv", ".ts", ".webm", ".wmv", ".y4m", ".yuv"}
 )
 PIXEL_FORMATS = {
     (1, False): "gray",
@@ -39,43 +42,62 @@ class Video(NamedTuple):
 
 def decoded(files: list[Path], size: Size | None, channels: int) -> list[Video]:
     """Decodes each file into the cache, unless it is there. Names every file that fails."""
-    videos, faults = [], []
-    for file in files:
-        try:
-            videos.append(_cached(file, size, channels))
-        except UserError as error:
-            faults.append(str(error))
+    videos, faults = decodable(files, size, channels, Layout())
     if faults:
         raise UserError("\n".join(faults))
-    return videos
+    return list(videos.values())
 
 
-def last_frames(file: Path, count: int, size: Size, channels: int) -> np.ndarray:
+def decodable(
+    files: list[Path], size: Size | None, channels: int, layout: Layout
+) -> tuple[dict[Path, Video], list[str]]:
+    """Returns the files that decode, and what is wrong with each of the others."""
+    videos, faults = {}, []
+    for file in files:
+        try:
+            videos[file] = _cached(file, size, channels, layout)
+        except UserError as error:
+            faults.append(str(error))
+    return videos, faults
+
+
+def last_frames(file: Path, count: int, size: Size, channels: int, layout: Layout) -> np.ndarray:
     """Returns at most the last `count` frames, float32 `(T, H, W, C)` on [0, 1]."""
-    last = collections.deque(_frames(file), maxlen=count)
-    return brightness(np.stack([_pixels(frame, size, channels) for frame in last]))
+    last = collections.deque(_frames(file, layout), maxlen=count)
+    return brightness(np.stack([_pixels(file, frame, size, channels) for frame in last]))
+
+
+def first_frames(file: Path, count: int, layout: Layout) -> list[np.ndarray]:
+    """Returns at most the first `count` frames in RGB, each `(H, W, 3)` on [0, 1]."""
+    first = itertools.islice(_frames(file, layout), count)
+    return [brightness(_pixels(file, frame, None, 3)) for frame in first]
 
 
 def time_step(file: Path) -> float | None:
     """Returns the seconds between frames of a file that is known to decode."""
-    with _open(file) as container:
-        rate = container.streams.video[0].average_rate
+    if raw_yuv.is_raw(file):
+        rate: Any = raw_yuv.frame_rate(file)
+    else:
+        with _open(file, Layout()) as container:
+            rate = container.streams.video[0].average_rate
     return float(1 / rate) if rate else None
 
 
-def _open(file: Path) -> av.container.InputContainer:
+def _open(file: Path, layout: Layout) -> av.container.InputContainer:
     # A playlist can name other places to read. Only local files are allowed.
-    options = {"protocol_whitelist": "file"}
-    return av.open(str(file.absolute()), options=options, metadata_errors="replace")
+    options, demuxer = {"protocol_whitelist": "file"}, None
+    if raw_yuv.is_raw(file):
+        options, demuxer = options | raw_yuv.demuxer_options(file, layout), "rawvideo"
+    return av.open(str(file.absolute()), "r", demuxer, options, metadata_errors="replace")
 
 
-def _frames(file: Path) -> Iterator[av.VideoFrame]:
+def _frames(file: Path, layout: Layout) -> Iterator[av.VideoFrame]:
     def refusal(reason: str) -> UserError:
         return UserError(f"{file} cannot be decoded: {reason}. Repair or remove it.")
 
     count, end = 0, 0.0
     try:
-        with _open(file) as container:
+        with _open(file, layout) as container:
             if not container.streams.video:
                 raise refusal("it has no video stream")
             video = container.streams.video[0]
@@ -98,42 +120,32 @@ def _frames(file: Path) -> Iterator[av.VideoFrame]:
         raise refusal(f"it is cut short, ending at {end:.1f} s of {promised:.1f} s")
 
 
-def _pixels(frame: av.VideoFrame, size: Size | None, channels: int) -> np.ndarray:
+def _pixels(file: Path, frame: av.VideoFrame, size: Size | None, channels: int) -> np.ndarray:
     """Returns the upright picture `(H, W, C)`: uint8, or uint16 if it has more than 8 bits."""
     turns = round(frame.rotation / 90) % 4
     height, width = size[:: -1 if turns % 2 else 1] if size else (frame.height, frame.width)
     layout = PIXEL_FORMATS[channels, frame.format.components[0].bits > 8]
+    if channels == 1 and raw_yuv.is_raw(file):
+        frame.color_range = ColorRange.JPEG  # So that Y is not stretched from 16-235.
     pixels = frame.reformat(width, height, layout, interpolation="BILINEAR").to_ndarray()
     return np.rot90(pixels.reshape(height, width, channels), turns)
 
 
-def _cached(file: Path, size: Size | None, channels: int) -> Video:
+def _cached(file: Path, size: Size | None, channels: int, layout: Layout) -> Video:
+    def decode() -> Iterator[np.ndarray]:
+        forms = set()
+        for count, frame in enumerate(_frames(file, layout), start=1):
+            pixels = _pixels(file, frame, size, channels)
+            forms.add((pixels.shape, pixels.dtype))
+            if len(forms) > 1:
+                raise UserError(f"{file} changes size or depth at frame {count}. Set data.size.")
+            yield pixels[None]
+
     source = fingerprint(file)
-    copy = cache_file(CACHE_VERSION, source, size, channels)
-    if not copy.exists():
-        with replacing(copy) as draft:
-            _decode_into(draft, file, size, channels)
-    array = ArrayFile(copy)
-    count, *frame_shape = array.shape
+    raw = raw_yuv.demuxer_options(file, layout).values() if raw_yuv.is_raw(file) else ()
+    copy = cached_frames((CACHE_VERSION, source, size, channels, *raw), decode())
 
     def read(start: int, stop: int) -> np.ndarray:
-        return brightness(array[start:stop])
+        return brightness(copy.read(start, stop))
 
-    return Video(Sequence(str(file), Span(source, 0, count), read), tuple(frame_shape))
-
-
-def _decode_into(target: Path, file: Path, size: Size | None, channels: int) -> None:
-    """Streams frames into a `.npy` file, whose header leaves room for the count to grow."""
-    header: dict = {}
-    with target.open("wb") as out:
-        for count, frame in enumerate(_frames(file), start=1):
-            pixels = _pixels(frame, size, channels)
-            if count == 1:
-                header = np.lib.format.header_data_from_array_1_0(pixels[None].copy())
-                np.lib.format.write_array_header_1_0(out, header)
-            elif (pixels.shape, pixels.dtype.str) != (header["shape"][1:], header["descr"]):
-                raise UserError(f"{file} changes size or depth at frame {count}. Set data.size.")
-            out.write(pixels.tobytes())
-        out.seek(0)
-        header["shape"] = (count, *pixels.shape)
-        np.lib.format.write_array_header_1_0(out, header)
+    return Video(Sequence(str(file), Span(source, 0, copy.shape[0]), read), copy.shape[1:])

@@ -3,11 +3,10 @@
 from typing import Any, Literal
 
 from vp_keras.data import video_files
-from vp_keras.data.dataset import Splits
-from vp_keras.data.locations import listing
-from vp_keras.data.sequences import SequenceDataset
-from vp_keras.description import Description
-from vp_keras.errors import OptionError
+from vp_keras.data.locations import chosen
+from vp_keras.data.splitting import Found, SequenceDataset
+from vp_keras.description import Description, Layout
+from vp_keras.errors import OptionError, UserError
 from vp_keras.typing import Side
 
 
@@ -16,38 +15,56 @@ class Videos(SequenceDataset):
 
     Args:
         size: `[height, width]` to resize to. Default: the files' own, which must then agree.
-        channels: 3 for RGB, 1 for grey.
+        channels: 3 for RGB, 1 for grey. Grey from raw YUV is its Y plane as stored.
+        raw_size: `[height, width]` of raw 4:2:0 `.yuv` files whose names do not give it, as
+            `clip_416x240.yuv` does.
+        raw_bits: Their depth, unless their names say `10bit`.
+        pattern: Reads only the files whose names match, such as `*.mp4`.
+        skip_unreadable: Leave out the files that cannot be decoded, and count them.
     """
 
     def __init__(
-        self, size: tuple[Side, Side] | None = None, channels: Literal[1, 3] = 3, **kwargs: Any
+        self,
+        size: tuple[Side, Side] | None = None,
+        channels: Literal[1, 3] = 3,
+        raw_size: tuple[Side, Side] | None = None,
+        raw_bits: Literal[8, 10] = 8,
+        pattern: str | None = None,
+        skip_unreadable: bool = False,
+        **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.size = size
         self.channels = channels
+        self.layout = Layout(raw_size=raw_size, raw_bits=raw_bits, pattern=pattern)
+        self.skip_unreadable = skip_unreadable
 
     def describe(self) -> Description:
         return self._description((*self.size, self.channels)) if self.size else super().describe()
 
-    def open(self) -> Splits:
-        files = listing(self.existing_path("a video or a folder of videos"), video_files.SUFFIXES)
-        videos = video_files.decoded(files, self.size, self.channels)
-        shape = videos[0].frame_shape
-        for file, (_, other) in zip(files, videos, strict=True):
+    def find(self) -> Found:
+        path = self.existing_path("a video or a folder of videos")
+        files = chosen(path, video_files.SUFFIXES, self.layout.pattern)
+        videos, faults = video_files.decodable(files, self.size, self.channels, self.layout)
+        if faults and not (self.skip_unreadable and videos):
+            hint = ["To go on without them, set data.skip_unreadable=true."] if videos else []
+            raise UserError("\n".join(faults + hint))
+        notes = [f"Unreadable videos left out: {len(faults)}. {faults[0]}"] if faults else []
+
+        first, (_, shape) = next(iter(videos.items()))
+        for file, (_, other) in videos.items():
             if other != shape:
                 raise OptionError(
                     "size",
-                    f"{files[0]} is {shape[0]}×{shape[1]}, but {file} is {other[0]}×{other[1]}. "
+                    f"{first} is {shape[0]}×{shape[1]}, but {file} is {other[0]}×{other[1]}. "
                     "Set a size to resize them to.",
                 )
-        steps = sorted(step for file in files if (step := video_files.time_step(file)))
-        notes = []
+        steps = sorted(filter(None, (video_files.time_step(file) for file in videos)))
         if steps and steps[-1] > 1.05 * steps[0]:
             notes.append(f"Frame rates differ: {1 / steps[-1]:.3g} to {1 / steps[0]:.3g} a second.")
         description = self._description(shape, steps[len(steps) // 2] if steps else None)
-        return self.split([video.sequence for video in videos], description, *notes)
+        return Found([video.sequence for video in videos.values()], description, notes)
 
     def _description(self, shape: tuple[int, ...], time_step: float | None = None) -> Description:
-        return Description.of_frames(
-            shape, context=self.context, horizon=self.horizon, time_step=time_step
-        )
+        lengths = {"context": self.context, "horizon": self.horizon}
+        return Description.of_frames(shape, time_step=time_step, layout=self.layout, **lengths)

@@ -1,11 +1,13 @@
 """Taking a recipe to a trained run."""
 
 import contextlib
+import dataclasses
 from pathlib import Path
 
 import keras
 
 from vp_keras.data import Splits
+from vp_keras.data.statistics import fitted
 from vp_keras.data.stream import training_batches
 from vp_keras.description import Description
 from vp_keras.errors import UserError
@@ -55,6 +57,9 @@ def fit(recipe: Recipe, path: Path) -> None:
     splits, settings = open_data(recipe, parts), parts.train
     if resuming:
         provenance.check_same_data(folder, splits)
+    splits = dataclasses.replace(
+        splits, description=folder.description() if resuming else fitted(splits)
+    )
     trainer = make_trainer(recipe, parts, splits.description)
     checkpoints = Checkpoints(folder.checkpoints, trainer)
     checkpoints.restore()
