@@ -1,22 +1,30 @@
 """The KTH action videos (Schuldt, Laptev and Caputo, 2004)."""
 
+import bisect
 import re
 from pathlib import Path
 from typing import Any
 
-from vp_keras.data import Dataset, Sequence, Splits, Windows, decoded, listing
+from vp_keras.data import Sequence, Splits, Windows, decoded, listing
 from vp_keras.description import Description
 from vp_keras.errors import OptionError, UserError
 from vp_keras.typing import Side
+from vpk_benchmarks.benchmark import SPLITS, Benchmark
+from vpk_benchmarks.large import FrameFiles, files_below, recordings
 
-VIDEO_NAME = re.compile(r"person(\d\d)_([a-z]+)_d\d")
+LIST = "00sequences.txt"
+VIDEO_NAME = re.compile(r"person\d\d_[a-z]+_d\d")
+FRAME = rf"(?P<name>{VIDEO_NAME.pattern})[^/]*/image[_-](?P<number>\d+)[^/]*\.(?i:png|jpe?g|bmp)"
 LAST_TRAINING_PERSON = 16
 # These pass so quickly that the published protocol overlaps their windows.
-FAST_ACTIONS = ("jogging", "running")
+FAST_ACTIONS = re.compile("jogging|running")
+
+Intervals = dict[str, list[tuple[int, int]]]
+Videos = list[tuple[str, list[Sequence]]]
 
 
-class KTH(Dataset):
-    """The KTH folder as distributed: grey `.avi` files and `00sequences.txt`.
+class KTH(Benchmark):
+    """KTH's `.avi` files and `00sequences.txt`, or frames as `<action>/<video>/image_0001.png`.
 
     Persons 1-16 train and validate; 17-25 are the test set. No window crosses the edge of a
     listed action. Held-out windows are 3 frames apart for jogging and running, and otherwise do
@@ -26,6 +34,8 @@ class KTH(Dataset):
         size: `[height, width]` to squash the frames to.
         validation_persons: Held out of training, from 1-16.
     """
+
+    signs = (LIST, "*/person[0-9][0-9]_*_d[1-4]*/image[_-][0-9]*")
 
     def __init__(
         self,
@@ -40,38 +50,50 @@ class KTH(Dataset):
         self.validation_persons = validation_persons
 
     def describe(self) -> Description:
-        return Description.of_frames(
-            (*self.size, 1), context=self.context, horizon=self.horizon, time_step=1 / 25
-        )
+        return self.description((*self.size, 1), time_step=1 / 25)
 
     def open(self) -> Splits:
         folder = self.existing_path("the folder of KTH videos and 00sequences.txt")
-        intervals = _read_intervals(folder / "00sequences.txt")
-        files = listing(folder, {".avi"})
-        length = self.context + self.horizon
-        parts: dict[str, list[Sequence]] = {"train": [], "validation": [], "test": []}
-        strides: dict[str, list[int]] = {split: [] for split in parts}
-        for file, (video, _) in zip(files, decoded(files, self.size, channels=1), strict=True):
-            name = VIDEO_NAME.match(file.name)
-            if not name or name[0] not in intervals:
-                raise UserError(f"{file} is not listed in 00sequences.txt.")
-            split = self._split_of(int(name[1]))
-            stride = 1 if split == "train" else 3 if name[2] in FAST_ACTIONS else length
-            for first, last in intervals[name[0]]:
-                # The list is 1-based and inclusive.
-                parts[split].append(video.part(min(first - 1, len(video)), min(last, len(video))))
-                strides[split].append(stride)
+        has_videos = any(file.lower().endswith(".avi") for file in files_below(folder))
+        extracted = {} if has_videos else recordings(folder, FRAME)
+        videos, note = self._frames(folder, extracted) if extracted else self._videos(folder)
+        parts: dict[str, list[Sequence]] = {split: [] for split in SPLITS}
+        for name, sequences in videos:
+            parts[self._split_of(int(name.removeprefix("person")[:2]))] += sequences
 
         for split, sequences in parts.items():
-            if not sequences:
+            if not sequences and not (split == "validation" and self.validate_on_test):
                 persons = [person for person in range(1, 26) if self._split_of(person) == split]
                 raise OptionError(
                     "validation_persons" if split == "validation" else "path",
                     f"{folder} has no video of the {split} persons, {persons}.",
                 )
-        train, validation, test = (Windows(s, parts[s], length, strides[s]) for s in parts)
-        notes = (f"KTH videos found: {len(files)} of {len(intervals)}.",)
-        return Splits(self.describe(), train, validation, test, notes)
+        return self.divided(self.describe(), parts, self._cut, note)
+
+    def _videos(self, folder: Path) -> tuple[Videos, str]:
+        intervals = _read_intervals(folder / LIST)
+        files = listing(folder, {".avi"})
+        videos = []
+        for file, (video, _) in zip(files, decoded(files, self.size, channels=1), strict=True):
+            listed = _listed(video, file.name, range(1, len(video) + 1), intervals)
+            videos.append((file.name, listed))
+        return videos, f"KTH videos found: {len(files)} of {len(intervals)}."
+
+    def _frames(self, folder: Path, found: dict[str, list[tuple[int, str]]]) -> tuple[Videos, str]:
+        intervals = _read_intervals(folder / LIST) if (folder / LIST).exists() else None
+        videos = []
+        for name, numbered in found.items():
+            files = FrameFiles(name, numbered)
+            video = files.pictures(self.size, channels=1)
+            parts = _listed(video, name, files.numbers, intervals) if intervals else [video]
+            videos.append((name, parts))
+        unlisted = "" if intervals else f" Without {LIST}, only a missing number ends an action."
+        return videos, f"KTH videos found, as frames: {len(found)}.{unlisted}"
+
+    def _cut(self, split: str, sequences: list[Sequence]) -> Windows:
+        fast = (FAST_ACTIONS.search(Path(sequence.name).name) for sequence in sequences)
+        strides = [3 if quick else self.length for quick in fast]
+        return Windows(split, sequences, self.length, 1 if split == "train" else strides)
 
     def _split_of(self, person: int) -> str:
         if person > LAST_TRAINING_PERSON:
@@ -79,7 +101,21 @@ class KTH(Dataset):
         return "validation" if person in self.validation_persons else "train"
 
 
-def _read_intervals(path: Path) -> dict[str, list[tuple[int, int]]]:
+def _listed(
+    video: Sequence, file_name: str, numbers: list[int] | range, intervals: Intervals
+) -> list[Sequence]:
+    """Returns the actions in a video whose frames have these `numbers`."""
+    name = VIDEO_NAME.match(file_name)
+    if not name or name[0] not in intervals:
+        raise UserError(f"{video.name} is not listed in {LIST}.")
+    # The list is 1-based and inclusive.
+    return [
+        video.part(bisect.bisect_left(numbers, first), bisect.bisect_right(numbers, last))
+        for first, last in intervals[name[0]]
+    ]
+
+
+def _read_intervals(path: Path) -> Intervals:
     if not path.is_file():
         raise OptionError("path", f"{path} is missing. It comes with the KTH videos.")
     intervals = {}

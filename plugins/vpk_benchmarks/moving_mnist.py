@@ -7,34 +7,40 @@ from typing import Any, Literal
 
 import numpy as np
 
-from vp_keras.data import ArrayFile, Clips, Dataset, Sequence, Span, Splits, Windows
-from vp_keras.description import Description
+from vp_keras.data import ArrayFile, Clips, Sequence, Span, Splits, Windows
+from vp_keras.description import Description, Layout
 from vp_keras.errors import OptionError, UserError
 from vp_keras.files import fingerprint
-from vp_keras.typing import Batch, Count, Side
+from vp_keras.typing import MAX_FRAMES, Batch, Count, Side
+from vpk_benchmarks.benchmark import Benchmark
 from vpk_benchmarks.digits import draw_digits, find_mnist, read_mnist, resized
+from vpk_benchmarks.fixed_digits import FILES, fixed_clips
 
 SPEED = 0.1  # Per frame, as a share of the room that a digit has to move in.
 EPOCH = 10_000
 
 
-class MovingMNIST(Dataset):
+class MovingMNIST(Benchmark):
     """Digits that bounce inside the frame. Training clips are always new.
 
     `path` is a folder with `train-images-idx3-ubyte.gz`, `t10k-images-idx3-ubyte.gz` or both.
     No digit is in two splits. If the folder has `mnist_test_seq.npy`, that is the test set.
+    A folder of PredRNN's `moving-mnist-train.npz`, `-valid` and `-test` gives their fixed clips.
 
     Args:
-        digits: `mnist`, `drawn` (needs no files), or `auto`: `mnist` if `path` is set.
+        digits: `mnist`, `predrnn` (its `.npz` files), `drawn` (needs no files), or `auto`: the
+            first of these that `path` has, and `drawn` without a path.
         size: `[height, width]` of the frame.
         digit_size: Side of a digit. Default: 7/16 of the frame's shorter side, so 28 in 64.
         digits_per_clip: They overlap without colliding.
         held_out_clips: Clips generated for validation, and again for the test.
     """
 
+    signs = ("train-images?idx3-ubyte*", "t10k-images?idx3-ubyte*", FILES["train"])
+
     def __init__(
         self,
-        digits: Literal["auto", "mnist", "drawn"] = "auto",
+        digits: Literal["auto", "mnist", "predrnn", "drawn"] = "auto",
         size: tuple[Side, Side] = (64, 64),
         digit_size: Side | None = None,
         digits_per_clip: Count = 2,
@@ -43,6 +49,7 @@ class MovingMNIST(Dataset):
     ) -> None:
         super().__init__(**kwargs)
         self.drawn = digits == "drawn" or (digits == "auto" and self.path is None)
+        self.digits = digits
         self.size = size
         self.digit_size = digit_size or max(1, min(size) * 7 // 16)
         if self.digit_size >= min(size):
@@ -51,9 +58,24 @@ class MovingMNIST(Dataset):
         self.held_out_clips = held_out_clips
 
     def describe(self) -> Description:
-        return Description.of_frames((*self.size, 1), context=self.context, horizon=self.horizon)
+        layout = Layout(axes="TCHW", key="input_raw_data") if self._fixed() else Layout()
+        return self.description((*self.size, 1), layout=layout)
 
     def open(self) -> Splits:
+        if not self._fixed():
+            return self.declared(self._generated())
+        folder = self.existing_path(f"a folder with {', '.join(FILES.values())}")
+        parts = {split: fixed_clips(folder / name, self.size) for split, name in FILES.items()}
+        note = "PredRNN's fixed clips. Scores do not compare with those on mnist_test_seq.npy."
+        return self.divided(self.describe(), parts, self.windows(MAX_FRAMES), note)
+
+    def _fixed(self) -> bool:
+        if self.digits != "auto" or self.path is None:
+            return self.digits == "predrnn"
+        images = find_mnist(self.path, "train") or find_mnist(self.path, "t10k")
+        return not images and (self.path / FILES["train"]).exists()
+
+    def _generated(self) -> Splits:
         if self.drawn:
             pools, note = [draw_digits(500)], "The digits are drawn, not MNIST's."
         else:
@@ -67,7 +89,9 @@ class MovingMNIST(Dataset):
         # The last tenth is held out: once for the test if there is one file, then for validation.
         end = len(pools[0]) if len(pools) == 2 else len(pools[0]) * 9 // 10
         cut, held_out = end * 9 // 10, self.held_out_clips
-        train = BouncingDigits(self, pools[0], range(cut), EPOCH, stream=0)
+        train = BouncingDigits(
+            self, pools[0], range(end if self.validate_on_test else cut), EPOCH, stream=0
+        )
         validation = BouncingDigits(self, pools[0], range(cut, end), held_out, stream=1)
         unseen = range(0 if len(pools) == 2 else end, len(pools[-1]))
         test = BouncingDigits(self, pools[-1], unseen, held_out, stream=2)

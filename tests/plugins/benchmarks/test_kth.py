@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from tests.plugins.benchmarks.layouts import firsts, kth_frames
 from tests.samples import write_video
 from vp_keras import UserError
 from vpk_benchmarks.kth import KTH
@@ -27,11 +28,8 @@ def folder(tmp_path):
 
 def test_windows_follow_the_persons_intervals_and_strides(folder):
     splits = KTH(path=folder, size=(8, 8), context=2, horizon=2).open()
-    firsts = {
-        name: [round(255 * clips[i]["frames"][0, 0, 0, 0]) for i in range(len(clips))]
-        for name, clips in splits.by_name().items()
-    }
-    assert firsts == {"train": [11, 12, 18], "validation": [163, 167], "test": [173, 176, 179]}
+    expected = {"train": [11, 12, 18], "validation": [163, 167], "test": [173, 176, 179]}
+    assert firsts(splits) == expected
 
 
 def test_a_test_person_cannot_validate():
@@ -52,3 +50,15 @@ def test_the_real_list_has_four_intervals_for_each_video(real_data):
     assert [len(clips.spans) for clips in splits.by_name().values()] == [24, 4, 12]
     assert [span[1:] for span in splits.validation.spans][:2] == [(0, 120), (120, 208)]
     assert splits.notes == ("KTH videos found: 10 of 599.",)
+
+
+def test_extracted_frames_break_at_a_missing_number_and_at_listed_edges(tmp_path):
+    options = {"path": kth_frames(tmp_path), "size": (8, 8), "context": 2, "horizon": 2}
+    assert firsts(KTH(**options).open()) == {
+        "train": [11, 12, 17, 18, 19, 20, 21],
+        "validation": [162, 167, 171],
+        "test": [202, 208, 211],
+    }
+    (tmp_path / "00sequences.txt").write_text(LIST.replace("person17", "person20"))
+    expected = {"train": [11, 12, 18], "validation": [162, 167], "test": [209]}
+    assert firsts(KTH(**options).open()) == expected

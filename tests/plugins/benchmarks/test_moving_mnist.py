@@ -5,8 +5,11 @@ import struct
 import numpy as np
 import pytest
 
+from tests.plugins.benchmarks import layouts
 from vp_keras import UserError
 from vpk_benchmarks.moving_mnist import MovingMNIST, bounce
+
+SHORT = {"context": 2, "horizon": 2}
 
 
 def write_digits(path, shades):
@@ -71,3 +74,19 @@ def test_real_digits(real_data):
     # MNIST's mean brightness is 0.13, and two digits cover 2 × 28² of 64² pixels.
     mean = np.mean([splits.test[i]["frames"].mean() for i in range(50)])
     assert mean == pytest.approx(0.13 * 2 * 28**2 / 64**2, rel=0.15)
+
+
+@pytest.mark.parametrize(("apart", "targets"), [(False, [96, 97]), (True, [196, 197])])
+def test_predrnns_clips_are_where_its_index_says(tmp_path, apart, targets):
+    splits = MovingMNIST(path=layouts.predrnn_digits(tmp_path, apart), size=(8, 8), **SHORT).open()
+    assert layouts.firsts(splits) == {"train": [14, 10], "validation": [54, 50], "test": [94, 90]}
+    assert layouts.shades(splits.test[0]) == [94, 95, *targets]
+    with pytest.raises(UserError, match=r"size: .* is shaped \(8, 1, 8, 8\)"):
+        MovingMNIST(path=tmp_path).open()
+
+
+def test_validating_on_the_test_digits_trains_on_all_the_others(tmp_path):
+    write_digits(tmp_path / "train-images-idx3-ubyte.gz", range(1, 21))
+    write_digits(tmp_path / "t10k-images-idx3-ubyte.gz", [100, 101])
+    splits = MovingMNIST(path=tmp_path, validate_on_test=True).open()
+    assert (len(splits.train.digits), shades(splits.validation)) == (20, {100, 101})
