@@ -19,3 +19,5 @@ train:
     type: adam
     learning_rate: {type: one_cycle, peak: 5e-4}
   checkpoint_every: 625
+eval:
+  convention: openstl  # adds mse_sum, the published form

@@ -10,7 +10,7 @@ from vp_keras.data import Clips, Splits
 from vp_keras.description import Description
 from vp_keras.evaluation import Baseline, Constant, Persistence, inference
 from vp_keras.evaluation.scoring import Evaluation, score
-from vp_keras.metrics import CRPS, CSI, FSS, HSS, MAE, MSE, PSNR, RMSE, SSIM, Metric
+from vp_keras.metrics import CRPS, CSI, FSS, HSS, MAE, MSE, PSNR, RMSE, SSIM, Frechet, Metric
 from vp_keras.recipes.sections import Eval
 
 
@@ -125,6 +125,21 @@ def test_the_protocol_records_convention_units_clipping_and_options():
     assert protocol["metrics"]["csi"]["leads"] == "pooled"
     assert protocol["baselines"] == {"persistence": {}, "constant": {"value": None}}
     assert scores["metrics"]["mse"] == pytest.approx(np.square(rain()[[0, 2, 4], 2:] + 5).mean())
+
+
+@pytest.mark.parametrize(("with_context", "length"), [(False, 2), (True, 4)])
+def test_a_score_of_whole_clips_has_no_curve(with_context, length, capsys):
+    def embed(clips):
+        assert clips.shape[1] == length
+        return clips.mean((1, 2, 3))
+
+    frames = rain(1, 4) * 0 + np.arange(5, dtype="float32").reshape(5, 1, 1, 1, 1)
+    scores, _ = score(*setting(frames), Eval([Frechet(embed, with_context), MSE()]))
+    # The forecast is 1 too high in two frames, and [-1, 1] spans 60.
+    assert scores["metrics"]["frechet"] == pytest.approx((2 / length / 30) ** 2, rel=1e-3)
+    assert list(scores["by_lead"]) == ["mse"]
+    print_scores(json.loads(json.dumps(scores)), by_lead=True)
+    assert capsys.readouterr().out.count("frechet") == 1
 
 
 def test_the_constant_is_the_mean_of_a_bounded_number_of_training_clips():

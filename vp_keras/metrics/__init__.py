@@ -3,6 +3,8 @@
 from vp_keras.metrics.balanced import BalancedMAE, BalancedMSE
 from vp_keras.metrics.crps import CRPS
 from vp_keras.metrics.events import CSI, FAR, FSS, HSS, POD, Bias
+from vp_keras.metrics.frechet import Frechet
+from vp_keras.metrics.lpips import LPIPSVGG, LPIPSAlex
 from vp_keras.metrics.metric import Case, Metric, Score
 from vp_keras.metrics.pixel import MAE, MSE, PSNR, RMSE, MAESum, MSESum
 from vp_keras.metrics.ssim import SSIM, BoxSSIM
@@ -14,6 +16,7 @@ __all__ = [
     "FAR",
     "FSS",
     "HSS",
+    "LPIPSVGG",
     "MAE",
     "MSE",
     "POD",
@@ -25,6 +28,8 @@ __all__ = [
     "Bias",
     "BoxSSIM",
     "Case",
+    "Frechet",
+    "LPIPSAlex",
     "MAESum",
     "MSESum",
     "Metric",

@@ -27,9 +27,10 @@ class Reading(NamedTuple):
     doubled_range: bool = False
 
     def of(self, case: Case) -> Case:
-        (low, high), truth, samples = case.range, case.truth, case.samples
+        (low, high), truth = case.range, case.truth
+        samples = case.samples.astype("float64")
         if self.clipped:
-            samples = samples.clip(low, high)
+            samples.clip(low, high, out=samples)
         if self.uint8:
             # In float32, as the source is: in float64, k / 255 * 255 can fall just short of k.
             shares = (((x - low) / (high - low)).astype("float32") for x in (truth, samples))

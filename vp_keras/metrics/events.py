@@ -60,7 +60,7 @@ class EventScore(Metric):
     def for_data(self, data: Description) -> Metric:
         if self.thresholds:
             return self
-        thresholds = default_thresholds(self.name, THRESHOLDS, data)
+        thresholds: Any = default_thresholds(self.name, THRESHOLDS, data)
         return type(self)(**self._arguments | {"thresholds": thresholds})
 
     def recorded_options(self) -> dict[str, Any]:

@@ -7,13 +7,20 @@ import numpy as np
 from vp_keras.metrics.metric import FRAME, Case, Metric, Score, ratios
 
 
-def observed_mean(errors: np.ndarray, y_true: np.ndarray) -> np.ndarray:
-    """Averages each frame over the pixels that are not masked. With none, it gives NaN."""
-    masked = np.isnan(y_true)
-    if not masked.any():
-        return errors.mean(FRAME)
-    with np.errstate(invalid="ignore"):
-        return np.where(masked, 0, errors).sum(FRAME) / (~masked).sum(FRAME)
+def observed_mean(errors: np.ndarray, truth: np.ndarray) -> float:
+    """Averages over the pixels that are not masked. With none, it gives NaN."""
+    if not math.isnan(total := errors.sum()):
+        return total / errors.size
+    kept = errors[~np.isnan(truth)]
+    return kept.mean() if kept.size else math.nan
+
+
+def _mean_error(size: np.ufunc, y_true: np.ndarray, y_pred: np.ndarray) -> np.ndarray:
+    scores, errors = np.empty(y_true.shape[:2]), np.empty(y_true.shape[2:])
+    for frame in np.ndindex(scores.shape):  # One at a time stays in the processor's cache.
+        np.subtract(y_pred[frame], y_true[frame], out=errors)
+        scores[frame] = observed_mean(size(errors, out=errors), y_true[frame])
+    return scores
 
 
 class MSE(Metric):
@@ -22,7 +29,7 @@ class MSE(Metric):
     name = "mse"
 
     def __call__(self, y_true: np.ndarray, y_pred: np.ndarray, data_range: float) -> np.ndarray:
-        return observed_mean((y_pred - y_true) ** 2, y_true)
+        return _mean_error(np.square, y_true, y_pred)
 
 
 class MAE(Metric):
@@ -31,7 +38,7 @@ class MAE(Metric):
     name = "mae"
 
     def __call__(self, y_true: np.ndarray, y_pred: np.ndarray, data_range: float) -> np.ndarray:
-        return observed_mean(abs(y_pred - y_true), y_true)
+        return _mean_error(np.abs, y_true, y_pred)
 
 
 class MSESum(MSE):

@@ -58,11 +58,12 @@ class Tally:
 
     def add(self, context: np.ndarray, truth: np.ndarray, samples: np.ndarray) -> None:
         """Scores `(N, T, H, W, C)` against `(T, H, W, C)`, which is NaN at masked pixels."""
-        masked, samples = np.isnan(truth), samples.astype("float64")
+        masked = np.isnan(truth)
         if (np.isnan(samples) & ~masked).any():
             self.diverged = True  # A threshold would take NaN for a forecast of no rain.
-            samples[:] = 0
-        np.copyto(samples, np.nan, where=masked)
+            samples = np.zeros_like(samples)
+        if masked.any():
+            samples = np.where(masked, np.nan, samples)
         case = Case(context, truth.astype("float64"), samples, self.scheme.range, self.counts)
         cases = {reading: reading.of(case) for reading in set(self.scheme.readings.values())}
         for name, metric in self.scheme.metrics.items():
