@@ -5,8 +5,11 @@ from typing import ClassVar
 from keras import ops
 
 from vp_keras.components import Component
+from vp_keras.errors import OptionError
 from vp_keras.layers import serializable
 from vp_keras.typing import Positive, Tensor
+
+Bounds = tuple[Tensor, Tensor]
 
 
 class Loss(Component):
@@ -27,7 +30,16 @@ class Loss(Component):
 
     def __call__(self, y_true: Tensor, y_pred: Tensor, valid: Tensor | None = None) -> Tensor:
         """Maps `(B, T, H, W, C)` to `(B,)`, leaving out the pixels where `valid` is 0."""
-        error, axes = self.error(y_true, y_pred), (1, 2, 3, 4)
+        return self._mean(self.error(y_true, y_pred), valid)
+
+    def of_scaled(
+        self, y_true: Tensor, y_pred: Tensor, valid: Tensor | None, bounds: Bounds
+    ) -> Tensor:
+        """What models call. The frames' 0 and 1 stand for `bounds` in the data's units."""
+        return self(y_true, y_pred, valid)
+
+    def _mean(self, error: Tensor, valid: Tensor | None) -> Tensor:
+        axes = (1, 2, 3, 4)
         if valid is None:
             return self.weight * ops.mean(error, axes)
         valid = ops.broadcast_to(ops.cast(valid, error.dtype), ops.shape(error))
@@ -52,3 +64,11 @@ class AbsoluteError(Loss):
 
     def error(self, y_true: Tensor, y_pred: Tensor) -> Tensor:
         return ops.abs(y_pred - y_true)
+
+
+def listed(loss: Loss | list[Loss] | None) -> list[Loss]:
+    """Returns the terms that a model's `loss` option names. The default is `mse`."""
+    terms = list(loss) if isinstance(loss, list) else [loss or SquaredError()]
+    if len({term.name for term in terms}) < len(terms):
+        raise OptionError("loss", "It lists one loss twice.")
+    return terms

@@ -1,7 +1,6 @@
 """What the framework asks of a model."""
 
 import dataclasses
-from typing import ClassVar
 
 import keras
 from keras import ops
@@ -37,7 +36,7 @@ class Model(Layer):
     """A network with its training objective. It sees frames on [0, 1], padded to `multiple`."""
 
     kind = "models"
-    needs: ClassVar[tuple[str, ...]] = ("frames",)
+    needs: tuple[str, ...] = ("frames",)
 
     @property
     def multiple(self) -> int:

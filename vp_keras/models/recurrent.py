@@ -9,7 +9,7 @@ from vp_keras.backend import Noise
 from vp_keras.errors import OptionError
 from vp_keras.layers import Cell, Convolution, Norm, Patch, Unpatch, serializable
 from vp_keras.layers.convolution import suits_winograd
-from vp_keras.losses import Loss, SquaredError
+from vp_keras.losses import Loss, listed
 from vp_keras.models.contracts import Predictor, TrainingStep
 from vp_keras.models.sampling import Sampling
 from vp_keras.typing import Batch, Count, Shape, Tensor
@@ -40,9 +40,7 @@ class CellStack(Predictor):
         self.unpatch = Unpatch(patch_size, dtype=self.dtype_policy)
         self.residual = residual
         self.sampling = sampling
-        self.terms = list(loss) if isinstance(loss, list) else [loss or SquaredError()]
-        if len({term.name for term in self.terms}) < len(self.terms):
-            raise OptionError("loss", "It lists one loss twice.")
+        self.terms = listed(loss)
 
     def stack(self, cells: list[Cell]) -> None:
         """Sets the cells, bottom first. Subclasses call it from their constructor."""
@@ -92,7 +90,8 @@ class CellStack(Predictor):
             estimates = self.roll_out(frames[:, :-1], steps, use_truth, training=True)
         estimates = ops.cast(estimates, frames.dtype)
         valid = batch["valid"][:, 1:] if "valid" in batch else None
-        return {term.name: term(frames[:, 1:], estimates, valid) for term in self.terms}
+        compared = frames[:, 1:], estimates, valid, step.bounds
+        return {term.name: term.of_scaled(*compared) for term in self.terms}
 
     def roll_out(
         self, frames: Tensor, steps: Tensor, use_truth: Tensor | None = None, training: bool = False
