@@ -1,8 +1,10 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# KerasCV holds Keras back, so it is kept out of the main environment.
+EXTRAS_VENV ?= $(VENV)/extras
 
-.PHONY: demo test lint
+.PHONY: demo test test-extras lint
 
 demo: $(VENV)/.installed
 	$(BIN)/vpk train demo -o runs/demo
@@ -12,14 +14,19 @@ demo: $(VENV)/.installed
 test: $(VENV)/.installed-dev
 	$(BIN)/pytest
 
+# The plugins that need an extra, and a slice of the core on the older Keras that comes with them.
+test-extras: $(EXTRAS_VENV)/.installed-extras
+	VPK_REQUIRE_EXTRAS=1 $(EXTRAS_VENV)/bin/pytest tests/plugins/kerascv tests/plugins/tfio \
+		tests/data/test_transforms.py tests/models/test_openstl_vectors.py tests/runs/test_stored_runs.py
+
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-$(BIN)/python:
-	$(PYTHON) -m venv $(VENV)
+%/bin/python:
+	$(PYTHON) -m venv $*
 
 $(VENV)/.installed: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .
@@ -28,3 +35,7 @@ $(VENV)/.installed: pyproject.toml | $(BIN)/python
 $(VENV)/.installed-dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
 	touch $@ $(VENV)/.installed
+
+$(EXTRAS_VENV)/.installed-extras: pyproject.toml | $(EXTRAS_VENV)/bin/python
+	$(EXTRAS_VENV)/bin/python -m pip install --quiet --editable ".[dev,kerascv,tfio]"
+	touch $@

@@ -1,6 +1,10 @@
 """Runs transforms as training does, on copies of one clip."""
 
+import importlib.util
+import os
+
 import numpy as np
+import pytest
 
 from vp_keras.data.stream import training_batches
 from vp_keras.description import Description, Field
@@ -30,3 +34,9 @@ def augmented(clip, *transforms, count=8, seed=0, step=0, **facts):
     data = described(clip, **facts)
     batches = training_batches(Copies(clip), data, count, seed, step, list(transforms))
     return next(batches.as_numpy_iterator())
+
+
+def extra(module):
+    """Marks tests that need an extra. With VPK_REQUIRE_EXTRAS set, they fail without it."""
+    missing = not importlib.util.find_spec(module) and not os.environ.get("VPK_REQUIRE_EXTRAS")
+    return pytest.mark.skipif(missing, reason=f"needs {module}, which `make test-extras` installs")

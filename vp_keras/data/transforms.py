@@ -13,6 +13,8 @@ from vp_keras.description import Description
 from vp_keras.errors import UserError
 from vp_keras.typing import Batch, Fraction, Side, Tensor
 
+Change = Callable[[Tensor], Tensor]
+
 
 class Transform(Component):
     """Changes a batch of whole clips, inside tf.data.
@@ -61,18 +63,41 @@ class Transform(Component):
         """Draws `(B, 1, 1, 1, 1)` evenly between `-most` and `most`."""
         return most * (2 * noise.uniform(1, 1, 1, 1) - 1)
 
+    @staticmethod
+    def as_pictures(x: Tensor, change: Change) -> Tensor:
+        """Applies a change of `(B, H, W, C)` to a map, with a clip's frames as more channels."""
+        if x.ndim == 4:
+            return tf.ensure_shape(change(x), x.shape)
+        clips, length, height, width, channels = x.shape
+        pictures = tf.reshape(tf.transpose(x, (0, 2, 3, 1, 4)), (clips, height, width, -1))
+        changed = tf.reshape(change(pictures), (clips, height, width, length, channels))
+        return tf.transpose(changed, (0, 3, 1, 2, 4))
 
-def _some(batch: Batch, names: list[str], chosen: Tensor, change: Callable) -> Batch:
+    @staticmethod
+    def on_unit_range(batch: Batch, data: Description, change: Change) -> Batch:
+        """Applies a change of frames on [0, 1], and clips its result to the data's range."""
+        low, high = data.range
+        changed = change((batch["frames"] - low) / (high - low)) * (high - low) + low
+        return batch | {"frames": tf.clip_by_value(changed, low, high)}
+
+    @staticmethod
+    def averaged(x: Tensor, observed: Tensor, average: Change) -> Tensor:
+        """Takes a weighted average of neighbours over the observed ones alone; NaN if none is."""
+        return average(tf.where(observed, x, 0.0)) / average(tf.cast(observed, x.dtype))
+
+
+def _some(batch: Batch, names: list[str], chosen: Tensor, change: Change) -> Batch:
     """Changes the named fields in the clips that `chosen`, `(B,)`, marks."""
 
     def mixed(x: Tensor) -> Tensor:
-        return ops.where(ops.reshape(chosen, (-1, *[1] * (x.ndim - 1))), change(x), x)
+        # This older `where` copies whole clips, and so is several times as fast.
+        return tf.compat.v1.where(chosen, change(x), x)
 
     return batch | {name: mixed(batch[name]) for name in names}
 
 
 def _flip_half(batch: Batch, names: list[str], axis: int, noise: Noise) -> Batch:
-    return _some(batch, names, noise.uniform(1) < 0.5, lambda x: ops.flip(x, axis))
+    return _some(batch, names, noise.uniform(1)[:, 0] < 0.5, lambda x: ops.flip(x, axis))
 
 
 class Flip(Transform):
@@ -187,7 +212,7 @@ class Lighting(Transform):
 
 
 def _first_mean(frames: Tensor, observed: Tensor) -> Tensor:
-    """The mean of each clip's first frame with data. A later one's would leak the targets."""
+    """The mean of each clip's first frame with data."""
     first = ops.argmax(ops.cast(ops.any(observed, axis=(2, 3, 4)), "int32"), axis=1)[:, None]
     frame, seen = (tf.gather(x, first, batch_dims=1) for x in (frames, observed))
     total, count = (

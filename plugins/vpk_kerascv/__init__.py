@@ -1,0 +1,1 @@
+"""KerasCV's augmentations as transforms of whole clips. Needs the extra `kerascv`."""

@@ -1,0 +1,1 @@
+"""TensorFlow I/O's colour spaces and filters as transforms. Needs the extra `tfio`."""
