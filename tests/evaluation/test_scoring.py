@@ -83,7 +83,7 @@ def test_with_nothing_to_score_every_score_is_null_in_json_and_a_dash_in_tables(
     assert json.loads(json.dumps(scores, allow_nan=False)) == scores
     print_scores(scores, by_lead=True)
     lines = capsys.readouterr().out.splitlines()
-    assert "Units: dBZ. 100% of pixels have no data." in lines[0]
+    assert "Units: dBZ. 100% of pixels are not scored." in lines[0]
     assert lines[2].split() == ["model", *"-" * 8]
     assert max(map(len, lines)) <= 120
 
@@ -189,7 +189,7 @@ def test_faulty_or_repeated_baselines_are_named():
         score(*setting(rain()), Eval([MSE()], baselines=[Constant(), Constant()]))
 
 
-def test_a_metric_that_knows_nothing_of_masks_scores_the_whole_frames():
+def test_a_metric_that_knows_nothing_of_masks_scores_the_whole_frames(capsys):
     class Worst(Metric):
         name = "worst"
 
@@ -205,6 +205,8 @@ def test_a_metric_that_knows_nothing_of_masks_scores_the_whole_frames():
     expected = abs(frames[1:, 2:] - frames[1:, 1:2] - 1).max((2, 3, 4)).mean() / 60
     assert scores["metrics"]["worst"] == pytest.approx(expected)
     assert scores["protocol"]["counts"]["model"] == {"worst_skipped_frames": 2}
+    print_scores(scores, by_lead=False)
+    assert "worst leaves out 2 frames" in capsys.readouterr().out
     with pytest.raises(UserError, match="two different metrics named worst"):
         score(*setting(frames), Eval([Worst(), Worst(2)]))
 

@@ -1,10 +1,14 @@
+import re
+
 import numpy as np
 import pytest
 from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
 from tests.metrics.example import headlines, squares
-from vp_keras import UserError
+from vp_keras import UserError, registry
+from vp_keras.components import options
 from vp_keras.metrics import MAE, MSE, PSNR, RMSE, SSIM, BoxSSIM, MAESum, MSESum, measure
+from vp_keras.recipes.manual import describe
 
 GAUSSIAN = {"gaussian_weights": True, "sigma": 1.5, "use_sample_covariance": False}
 
@@ -105,3 +109,11 @@ def test_ssim_names_both_sizes_when_frames_are_too_small():
     frames = np.zeros((1, 1, 8, 20, 1))
     with pytest.raises(UserError, match=r"11×11.*8×20"):
         SSIM()(frames, frames, 1)
+
+
+@pytest.mark.parametrize("name", registry.names("metrics"))
+def test_help_explains_every_option(name):
+    metric = registry.load("metrics", name)
+    text = describe(metric, name)
+    for option in options(metric):
+        assert re.search(rf"^  {option}: .*\n {{6}}\S", text, re.MULTILINE)

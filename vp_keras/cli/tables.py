@@ -45,7 +45,11 @@ def _heading(protocol: dict[str, Any]) -> str:
     if protocol["samples"] > 1:
         sentences.append(f"{protocol['samples']} samples of each.")
     if protocol["masked_share"]:
-        sentences.append(f"{100 * protocol['masked_share']:.3g}% of pixels have no data.")
+        sentences.append(f"{100 * protocol['masked_share']:.3g}% of pixels are not scored.")
+    for name, count in protocol["counts"]["model"].items():
+        metric, skipped, what = name.rpartition("_skipped_")
+        if skipped:
+            sentences.append(f"{metric} leaves out {count:,} {what} with such pixels.")
     return " ".join(sentences + protocol["notes"])
 
 

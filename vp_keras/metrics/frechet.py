@@ -33,7 +33,7 @@ class Frechet(Metric):
 
     def __init__(
         self,
-        embedder: Path | Callable[[np.ndarray], Any],
+        embedder: Path | Callable,
         with_context: bool = False,
         name: str = "frechet",
     ) -> None:
