@@ -113,7 +113,7 @@ def _sequences(path: Path, events: list[Event], data: Description) -> list[Seque
     def values(row: int, start: int, stop: int) -> np.ndarray:
         # Time is the last axis. HDF5 gives a whole event much faster than a part of each pixel.
         stored = np.ascontiguousarray(np.moveaxis(array[row][..., start:stop], -1, 0))
-        return resized(np.stack([data.decode(frame) for frame in stored[..., None]]), size)
+        return resized(data.decode(stored[..., None]), size)
 
     sequences = []
     for event in events:

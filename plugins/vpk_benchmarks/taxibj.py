@@ -9,7 +9,7 @@ from typing import Any
 import h5py
 import numpy as np
 
-from vp_keras.data import ArrayFile, Clock, Sequence, Span, Splits, array_sources, shapes_in
+from vp_keras.data import ArrayFile, Clock, Sequence, Span, Splits, shapes_in
 from vp_keras.description import Description, Layout
 from vp_keras.encoding import Encoding
 from vp_keras.errors import OptionError, UserError
@@ -134,7 +134,7 @@ class TaxiBJ(Benchmark):
 
 def _whole_days(path: Path, data: Description) -> list[Sequence]:
     """Returns the runs of successive days that have all their slots."""
-    (stored,) = array_sources(path, data.layout)
+    array = ArrayFile(path, "data")
     try:
         with h5py.File(path) as file:
             dates = [bytes(date).decode() for date in file["date"][()]]
@@ -142,13 +142,17 @@ def _whole_days(path: Path, data: Description) -> list[Sequence]:
         slots = SLOTS * days.astype(int) + [int(date[8:]) - 1 for date in dates]
     except (KeyError, TypeError, ValueError) as error:
         raise UserError(f"{path} needs `date`, as strings like 2013070101: {error}") from error
-    if stored.shape != (len(dates), *SHAPE):
+    if array.shape != (len(dates), 2, 32, 32):
         raise UserError(f"{path} must hold `data` of ({len(dates)}, 2, 32, 32): a frame a date.")
     Clock(STEP * slots, dated=True).check(str(path))
     _, day_of, counts = np.unique(days, return_inverse=True, return_counts=True)
     whole = counts[day_of] == SLOTS
     edges = [0, *np.flatnonzero((np.diff(slots) != 1) | np.diff(whole)) + 1, len(dates)]
-    sequence = stored.sequence(data, sampled_fingerprint(path))
+
+    def read(start: int, stop: int) -> np.ndarray:
+        return data.decode(np.moveaxis(array[start:stop], 1, -1))
+
+    sequence = Sequence(str(path), Span(sampled_fingerprint(path), 0, len(dates)), read)
     return [sequence.part(int(a), int(b)) for a, b in itertools.pairwise(edges) if whole[a]]
 
 
