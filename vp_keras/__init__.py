@@ -1,6 +1,6 @@
 """Video prediction on Keras 3 and TensorFlow.
 
-`train`, `check` and `load` are imported on first use, because TensorFlow takes seconds to load.
+The functions are imported on first use, because TensorFlow takes seconds to load.
 """
 
 import importlib
@@ -9,7 +9,7 @@ from typing import Any
 
 from vp_keras.errors import TrainingDiverged, UserError
 
-__all__ = ["Run", "TrainingDiverged", "UserError", "check", "load", "train"]
+__all__ = ["Run", "TrainingDiverged", "UserError", "check", "init", "load", "train"]
 
 # TensorFlow's plain CPU allocator returns every large buffer to the system, so each step pays
 # to fault the same pages in again. The setting is read when TensorFlow is imported.

@@ -68,6 +68,7 @@ class Description:
         units: Of physical data, such as `dBZ`.
         encoding: How physical data is stored.
         layout: How the files are read.
+        stored_as: The training files' type, such as `uint16`, where it is known.
         stated: The packing and units that the training files gave. A file that gives others is
             decoded by its own. None: what files state is not used.
         bounds: Each channel's least and greatest value in the training clips of physical data.
@@ -82,6 +83,7 @@ class Description:
     units: str | None = None
     encoding: Encoding = dataclasses.field(default_factory=Encoding)
     layout: Layout = dataclasses.field(default_factory=Layout)
+    stored_as: str | None = None
     stated: dict[str, Any] | None = None
     bounds: tuple[tuple[float, float], ...] = ()
 
@@ -114,6 +116,12 @@ class Description:
         """The values that a model sees as 0 and as 1, each float32 `(C,)` or `(1,)`."""
         low, high = np.array(self.bounds or [self.range], "float32").T
         return low, high
+
+    @property
+    def shown_range(self) -> tuple[Any, Any]:
+        """The values that pictures show as black and white. Physical channels have their own."""
+        own = self.frame_shape[-1] not in (1, 3)
+        return self.scale if own else self.range
 
     def decode(self, stored: np.ndarray) -> np.ndarray:
         """Maps the numbers in a file to float32 in the data's units."""

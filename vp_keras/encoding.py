@@ -1,6 +1,7 @@
 """From the numbers in a file to values in the data's units."""
 
 import dataclasses
+import functools
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,13 @@ class Encoding:
 
     def decode(self, stored: np.ndarray) -> np.ndarray:
         """Returns float32 of the same shape."""
+        if stored.dtype == np.uint8 or stored.dtype == np.uint16:
+            known = len(self.lookup) or np.iinfo(stored.dtype).max + 1
+            if not self.lookup or stored.max() < known:
+                return _table(self, known).take(stored, mode="clip")
+        return self._compute(stored)
+
+    def _compute(self, stored: np.ndarray) -> np.ndarray:
         missing, dry = _among(stored, self.no_data), _among(stored, self.dry)
         with np.errstate(over="ignore", invalid="ignore"):
             if self.lookup:
@@ -60,6 +68,12 @@ class Encoding:
                 f"data is {stored.dtype} from {stored.min():g} to {stored.max():g}."
             )
         return np.array(self.lookup, "float32")[stored]
+
+
+@functools.lru_cache(maxsize=16)
+def _table(encoding: Encoding, size: int) -> np.ndarray:
+    """Every small integer's value, so that decoding is one pass."""
+    return encoding._compute(np.arange(size))
 
 
 def _among(stored: np.ndarray, values: tuple[float, ...]) -> Any:

@@ -105,7 +105,7 @@ def test_ls_and_show():
         ("eval run model.filters=4", "only `data` and `eval`"),
         ("eval run data.test=0.6", "frames from the train split"),
         ("eval run data.channels=3", "fit frames of (14, 18, 1)"),
-        ("predict run absent.mp4 -o out.mp4", "absent.mp4 is not a file"),
+        ("predict run absent.mp4 -o out.mp4", "absent.mp4 does not exist"),
         ("predict run bad/broken.mp4 -o out.mp4", "cannot be decoded"),
         ("predict run short.npy -o out.mp4", "has 2 frames, but a forecast needs 3"),
         ("predict run short.npy -o short.npy", "is the input"),

@@ -1,9 +1,13 @@
 import h5py
+import netCDF4
 import numpy as np
 import pytest
+import tifffile
 
+from tests.data.files import corners, counting, whole
 from vp_keras import UserError
 from vp_keras.data.arrays import Arrays
+from vp_keras.data.statistics import fitted
 
 CLIPS = np.random.default_rng(0).random((5, 4, 6, 7, 2), "float32")
 
@@ -86,3 +90,88 @@ def test_rows_that_are_overlapping_windows_are_kept_apart(tmp_path, shift):
     assert (
         "share frames" in opened(saved(tmp_path, windows[:3, :, None, None]), axes="NTHW").notes[0]
     )
+
+
+def write_netcdf(path, values, minutes, gain):
+    with netCDF4.Dataset(path, "w") as file:
+        for name, size in zip(("lat", "lon", "time"), values.shape, strict=True):
+            file.createDimension(name, size)
+        file.createVariable("time", "i4", ["time"])[:] = minutes
+        file["time"].units = "minutes since 2020-01-01 02:00:00 +02:00"
+        rain = file.createVariable("rain", "i2", ("lat", "lon", "time"), zlib=True, fill_value=-1)
+        rain.setncatts({"scale_factor": gain, "add_offset": 1.0, "units": "mm"})
+        rain[:] = np.ma.array(np.nan_to_num(values), mask=np.isnan(values))
+
+
+def test_each_netcdf_file_is_unpacked_as_the_netcdf_library_does(tmp_path):
+    values = np.random.default_rng(0).uniform(1, 9, (3, 4, 5))
+    values[0, 1, 2] = np.nan
+    for name, gain in (("a.nc", 0.01), ("b.nc", 0.25)):
+        write_netcdf(tmp_path / name, values, 10 * np.arange(5), gain)
+    dataset = Arrays(path=tmp_path, key="rain", range=(0, 10))
+    for name, frames in zip(("a.nc", "b.nc"), whole(dataset), strict=True):
+        with netCDF4.Dataset(tmp_path / name) as file:
+            expected = file["rain"][:].filled(np.nan).transpose(2, 0, 1)
+        np.testing.assert_allclose(frames[..., 0], expected, rtol=1e-6)
+    sequences, data, *_ = dataset.find()
+    assert (data.units, data.time_step) == ("mm", 600)
+    assert sequences[0].clock.label(1) == "2020-01-01 00:10:00"
+
+
+def test_repeated_times_are_refused(tmp_path):
+    write_netcdf(tmp_path / "a.nc", np.ones((3, 4, 3)), [0, 5, 5], 1.0)
+    with pytest.raises(UserError, match=r"00:05:00 to 2020-01-01 00:05:00 at frame 2"):
+        Arrays(path=tmp_path, key="rain", range=(0, 1)).find()
+
+
+def test_a_gap_in_a_time_coordinate_cuts_the_windows(tmp_path):
+    kept = np.delete(np.arange(30), 11)
+    np.savez(tmp_path / "a.npz", x=counting(30)[kept], time=np.datetime64("2020-01-01") + kept)
+    splits = opened(tmp_path / "a.npz", key="x", range=(0, 30))
+    assert {tuple(np.diff(clip)) for clip in corners(splits)} == {(1, 1, 1)}
+    assert "after 2020-01-11" in splits.notes[0]
+
+
+def test_groups_are_sequences_that_can_be_held_out_by_name(tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        for number, event in enumerate(("may", "june", "july")):
+            file[f"{event}/dbz"] = counting(8) + 10 * number
+    options = {"key": "*/dbz", "axes": "THW", "range": (0, 30), "split": "time"}
+    clips = corners(opened(tmp_path / "a.h5", test="june", **options))
+    assert [clip[0] for clip in clips] == [20, 0, 24, 4, 10, 14]
+    with pytest.raises(UserError, match=r"named 'jun'.*a\.h5:july/dbz"):
+        opened(tmp_path / "a.h5", test=["jun"], **options)
+
+
+def test_hdf5_attributes_apply_once_units_are_declared(tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.create_dataset("x", data=counting(2)).attrs["scale_factor"] = 3
+    options = {"path": tmp_path / "a.h5", "axes": "THW", "range": (0, 9)}
+    assert whole(Arrays(**options))[0].max() == 1
+    assert "used as stored" in Arrays(**options).find().notes[0]
+    assert whole(Arrays(**options, units="m"))[0].max() == 3
+
+
+def test_a_tiff_stack_is_an_array(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", counting(5, "uint16") * 999, photometric="minisblack")
+    (frames,) = whole(Arrays(path=tmp_path, axes="THW", range=(0, 5000)))
+    assert np.array_equal(frames[..., 0], counting(5, "uint16") * 999)
+
+
+@pytest.mark.parametrize("text", ["0\n1.5\nnan\n", "\ufeff# mm\r\n0\r\n1.5\r\nNaN\r\n\r\n"])
+def test_a_lookup_file(tmp_path, text):
+    (tmp_path / "table.txt").write_text(text, newline="")
+    options = {"axes": "THW", "lookup": tmp_path / "table.txt", "range": (0, 2)}
+    (frames,) = whole(Arrays(path=saved(tmp_path, counting(3)), **options))
+    np.testing.assert_equal(frames[:, 0, 0, 0], [0, 1.5, np.nan])
+    with pytest.raises(UserError, match="integers 0 to 2, but the data is uint8 from 0 to 3"):
+        whole(Arrays(path=saved(tmp_path, counting(4)), **options))
+
+
+def test_a_models_scale_comes_from_the_training_clips_alone(tmp_path):
+    clips = CLIPS * [1, 1000] + [0, 500]
+    clips[3:] *= 2
+    clips[0, 0, 0, 0] = np.nan
+    data = fitted(opened(saved(tmp_path, clips), axes="NTHWC", range=(0, 4000)))
+    expected = [np.nanmin(clips[:3], (0, 1, 2, 3)), np.nanmax(clips[:3], (0, 1, 2, 3))]
+    np.testing.assert_allclose(data.scale, expected, rtol=1e-6)

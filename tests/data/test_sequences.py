@@ -6,7 +6,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from vp_keras import UserError
-from vp_keras.data import Sequence, Span, Windows
+from vp_keras.data import Clock, Sequence, Span, Windows
 from vp_keras.data.splitting import SequenceDataset
 from vp_keras.data.stream import training_batches
 from vp_keras.description import Description
@@ -83,3 +83,25 @@ def test_batches_cover_every_clip_each_pass_and_resume_at_any_step():
     assert whole[:6] != whole[6:]
     assert starts(0, 1, 2) == whole[4:]
     assert starts(1, 0, 3) != whole
+
+
+@given(
+    sources=st.lists(st.sets(st.integers(0, 40), min_size=2), min_size=1, max_size=5),
+    split=st.sampled_from(["sequences", "time"]),
+    test=st.sampled_from([0.1, 0.4, ["s0"]]),
+    held_out_stride=st.sampled_from([None, 1]),
+)
+def test_with_gaps_and_names_no_frame_is_in_two_splits(sources, split, test, held_out_stride):
+    def sequence(source, lost):
+        ticks = np.array([t for t in range(90) if t // 2 not in lost or t % 7], "float32")
+        frames = (1000 * source + ticks).reshape(-1, 1, 1, 1)
+        span, clock = Span(str(source), 0, len(ticks)), Clock(ticks, step=1)
+        return Sequence(f"s{source}", span, lambda a, b: frames[a:b], clock=clock)
+
+    assume(len(sources) > 1 or test != ["s0"])
+    dataset = SequenceDataset(0.2, test, 1, split, held_out_stride, context=2, horizon=2)
+    splits = dataset.split([sequence(*each) for each in enumerate(sources)], None)
+    clips = [values(each) for each in splits.by_name().values()]
+    assert {tuple(np.diff(clip)) for clip in itertools.chain(*clips)} == {(1, 1, 1)}
+    for one, other in itertools.combinations(clips, 2):
+        assert not set(itertools.chain(*one)) & set(itertools.chain(*other))

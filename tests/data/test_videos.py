@@ -100,3 +100,39 @@ def test_real_files_give_all_their_frames_and_the_same_last_ones(real_data, name
     whole = read(path, (24, 32))
     assert whole.shape == (frames, 24, 32, 3)
     assert np.array_equal(video_files.last_frames(path, 3, (24, 32), 3, Layout()), whole[-3:])
+
+
+def test_unreadable_videos_are_skipped_only_on_request_and_counted(tmp_path):
+    for index in range(10):
+        write_video(tmp_path / f"{index}.mkv", sliding_bar(40 + index))
+    (tmp_path / "3.mkv").write_bytes(b"")
+    (tmp_path / "6.mkv").write_bytes(
+        (whole := (tmp_path / "6.mkv").read_bytes())[: len(whole) // 2]
+    )
+    with pytest.raises(UserError, match=r"(?s)3\.mkv.*6\.mkv.*skip_unreadable"):
+        Videos(path=tmp_path).find()
+    found = Videos(path=tmp_path, skip_unreadable=True).find()
+    assert [len(each) - 40 for each in found.sequences] == [0, 1, 2, 4, 5, 7, 8, 9]
+    assert "left out: 2" in found.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "bits"),
+    [("a_7x5_50.yuv", {}, 8), ("a_7x5_10bit.yuv", {}, 10), ("a.yuv", {"raw_size": (5, 7)}, 8)],
+)
+def test_grey_from_raw_yuv_is_the_stored_y_plane(tmp_path, name, options, bits):
+    stored = np.random.default_rng(0).integers(0, 2**bits, (3, 35 + 2 * 3 * 4))
+    stored.astype("u1" if bits == 8 else "<u2").tofile(tmp_path / name)
+    (sequence,), data, *_ = Videos(path=tmp_path, channels=1, **options).find()
+    luma = sequence.read(0, 3).reshape(3, 35) * (2**bits - 1)
+    assert luma == pytest.approx(stored[:, :35], abs=0.05)
+    assert data.time_step == (1 / 50 if "_50" in name else None)
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("a.yuv", r"data\.raw_size"), ("a_4x4.yuv", "has 4 and 4 bytes more")]
+)
+def test_raw_yuv_must_be_whole_frames_of_a_known_size(tmp_path, name, message):
+    (tmp_path / name).write_bytes(bytes(100))
+    with pytest.raises(UserError, match=message):
+        Videos(path=tmp_path).find()

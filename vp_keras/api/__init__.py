@@ -1,6 +1,6 @@
 """The Python interface, which the command line wraps."""
 
 from vp_keras.api.run import Run, load
-from vp_keras.api.start import check, train
+from vp_keras.api.start import check, init, train
 
-__all__ = ["Run", "check", "load", "train"]
+__all__ = ["Run", "check", "init", "load", "train"]

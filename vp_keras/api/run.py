@@ -8,15 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from vp_keras.data.inputs import context_from_array, context_from_file
+from vp_keras.data import Splits
+from vp_keras.data.inputs import Context, InputOptions, context_from_array, context_from_file
 from vp_keras.description import Description
-from vp_keras.errors import UserError
+from vp_keras.errors import OptionError, UserError
 from vp_keras.evaluation.inference import Inference
 from vp_keras.evaluation.scoring import Scored, score
 from vp_keras.export import saved_model
 from vp_keras.models import InUnits
 from vp_keras.progress import progress
 from vp_keras.recipes import Recipe
+from vp_keras.recipes.assembly import from_overrides
+from vp_keras.recipes.sections import Eval
 from vp_keras.runs import provenance
 from vp_keras.runs.folder import RunFolder
 from vp_keras.training.fit import open_data
@@ -48,9 +51,26 @@ class Run:
         folder.load_weights(self.model)
         self._inference = Inference(self.model, parts.eval.batch_size)
 
+    def read(self, source: np.ndarray | str | os.PathLike[str], *overrides: str) -> Context:
+        """Returns the frames that `predict` would continue, with their times.
+
+        Args:
+            source: As the `frames` of `predict`.
+            overrides: How it differs from the training files, such as `data.no_data=0`.
+        """
+        options = from_overrides(InputOptions, "An input", "data", overrides)
+        try:
+            if isinstance(source, str | os.PathLike):
+                return context_from_file(Path(source), self.data, options)
+            return context_from_array(
+                np.asarray(source), options.applied_to(self.data), "The input"
+            )
+        except OptionError as error:
+            raise UserError(f"data.{error}") from error
+
     def predict(
         self,
-        frames: np.ndarray | str | os.PathLike[str],
+        frames: np.ndarray | str | os.PathLike[str] | Context,
         horizon: int | None = None,
         *,
         seed: int = 0,
@@ -59,22 +79,20 @@ class Run:
         """Continues `frames` from their end.
 
         Args:
-            frames: `(T, H, W, C)` or `(B, T, H, W, C)`, or a video or `.npy` file. Floats are in
-                the data's units; integers are stored values, decoded as the training data was.
+            frames: `(T, H, W, C)` or `(B, T, H, W, C)`, a file, a folder, or what `read` gives.
+                Floats are in the data's units; integers are stored values, decoded as the
+                training data was.
             horizon: Frames to predict. Default: as in training.
             seed: Picks the sample of a stochastic model.
             clip: Whether to keep the result within the data's range.
 
         Returns:
-            float32 of the same rank, in the data's units.
+            float32 of the same rank, in the data's units, and NaN where the context has no data.
         """
-        if isinstance(frames, str | os.PathLike):
-            context, _ = context_from_file(Path(frames), self.data)
-        else:
-            context = context_from_array(np.asarray(frames), self.data, "The input")
+        context = (frames if isinstance(frames, Context) else self.read(frames)).frames
         self._check_frames(context.shape[-3:])
         horizon = self.data.horizon if horizon is None else operator.index(horizon)
-        most = min(MAX_FRAMES, MAX_OUTPUT_BYTES * self.data.context // context.nbytes)
+        most = min(MAX_FRAMES, MAX_OUTPUT_BYTES * context.shape[-4] // context.nbytes)
         if not 1 <= horizon <= most:
             raise UserError(f"For this input the horizon can be 1 to {most:,}, not {horizon:,}.")
         if not 0 <= seed < 2**31:
@@ -104,7 +122,10 @@ class Run:
         whole = any(override.startswith("data=") for override in overrides)
         recipe = Recipe(self.folder.recipe, overrides if whole else lengths + overrides)
         parts, _ = recipe.build()
-        splits, settings = open_data(recipe, parts), parts.eval
+        return self.score_on(open_data(recipe, parts), parts.eval)
+
+    def score_on(self, splits: Splits, settings: Eval) -> Scored:
+        """As `score`, on data that is already open."""
         clips = splits.by_name()[settings.split]
         provenance.check_unseen(self.folder, clips, settings.split)
         self._check_data(splits.description)
@@ -134,3 +155,5 @@ class Run:
         self._check_frames(other.frame_shape)
         if other.range != self.data.range:
             raise UserError(f"The run's range is {self.data.range}, the data's {other.range}.")
+        if other.units != self.data.units:
+            raise UserError(f"The run's units are {self.data.units}, the data's {other.units}.")

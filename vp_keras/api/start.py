@@ -1,4 +1,4 @@
-"""Checking and training recipes."""
+"""Writing, checking and training recipes."""
 
 import dataclasses
 import os
@@ -8,14 +8,46 @@ from typing import Any
 import numpy as np
 
 from vp_keras.api.run import Run, load
-from vp_keras.data.dataset import stack
-from vp_keras.files import replacing, write_json
-from vp_keras.models import InUnits
+from vp_keras.data.dataset import Splits, stack
+from vp_keras.errors import UserError
+from vp_keras.evaluation.scoring import check_scoring
+from vp_keras.files import replacing, write_json, write_text
 from vp_keras.pictures.sheets import comparison_gif
 from vp_keras.recipes import Recipe, RecipeSource
-from vp_keras.training.fit import fit, open_data
+from vp_keras.recipes.sections import Parts
+from vp_keras.starter import draft_recipe
+from vp_keras.training.fit import fit, open_data, starting_model
 
 SAMPLE_CLIPS = 4
+
+
+def init(
+    data: str | os.PathLike[str],
+    *overrides: str,
+    output: str | os.PathLike[str] = "recipe.yaml",
+    model: str | None = None,
+) -> dict[str, Any]:
+    """Looks at a file or folder, and writes a commented recipe that trains on it as it stands.
+
+    Args:
+        data: The videos, frames or arrays.
+        overrides: What the files cannot tell, such as `data.axes=NTCHW`, or any other choice.
+        output: The recipe's file, which must be new.
+        model: The name of a predictor. Default: `mim`.
+
+    Returns:
+        What `check` returns for that recipe, and `findings` about the files.
+    """
+    target = Path(output)
+    if target.exists():
+        raise UserError(f"{target} exists. Remove it, or name another file with -o.")
+    draft = draft_recipe(Path(data), overrides, model)
+    plan = Recipe(draft.values)
+    parts, _ = plan.build()
+    check_scoring(parts, draft.splits.description)
+    report = _report(plan, parts, draft.splits)
+    write_text(target, draft.text(target.parent))
+    return report | {"findings": draft.findings}
 
 
 def train(
@@ -30,9 +62,9 @@ def train(
     """
     plan = Recipe(recipe, overrides)
     path = Path("runs", plan.short_name) if output is None else Path(output)
-    fit(plan, path)
+    splits, parts = fit(plan, path)
     run = load(path)
-    scores, preview = run.score()
+    scores, preview = run.score_on(splits, parts.eval)
     write_json(run.folder.scores, scores)
     with replacing(run.folder.forecast) as draft:
         draft.write_bytes(preview)
@@ -48,8 +80,12 @@ def check(recipe: RecipeSource, *overrides: str) -> dict[str, Any]:
     """
     plan = Recipe(recipe, overrides)
     parts, _ = plan.build()
-    splits = open_data(plan, parts)
-    data = splits.description
+    return _report(plan, parts, open_data(plan, parts))
+
+
+def _report(plan: Recipe, parts: Parts, splits: Splits) -> dict[str, Any]:
+    model, _ = starting_model(plan, parts, splits)
+    data = model.data
     sample = stack(splits.train[i] for i in splits.train.spread(SAMPLE_CLIPS))["frames"]
     return {
         "data": dataclasses.asdict(data),
@@ -58,7 +94,7 @@ def check(recipe: RecipeSource, *overrides: str) -> dict[str, Any]:
             for name, clips in splits.by_name().items()
         },
         "notes": list(splits.notes),
-        "parameters": InUnits(parts.model, data).count_params(),
-        "sample_range": [float(np.min(sample)), float(np.max(sample))],
-        "sample_gif": comparison_gif({"train": sample}, data.context, data.range),
+        "parameters": model.count_params(),
+        "sample_range": [float(each.reduce(sample, None)) for each in (np.fmin, np.fmax)],
+        "sample_gif": comparison_gif({"train": sample}, data.context, data.shown_range),
     }

@@ -1,3 +1,4 @@
+import dataclasses
 from pathlib import Path
 
 import click
@@ -10,30 +11,40 @@ from vp_keras.errors import UserError
 @click.command("predict")
 @arguments.run
 @click.argument("source", metavar="INPUT", type=arguments.PATH)
+@arguments.overrides
 @click.option(
     "-o",
     "--output",
     type=arguments.PATH,
     required=True,
-    help="A .mp4, .gif, .npy or .h5 file, or a new folder for PNG frames.",
+    help="A .mp4, .gif, .npy or .h5 file, or a new folder for frames.",
 )
 @click.option("--horizon", type=int, help="Frames to predict [default: as in training].")
 @click.option("--seed", type=int, default=0, help="For stochastic models.")
 @click.option("--no-clip", is_flag=True, help="Let values leave the data's range.")
 def command(
-    run: Path, source: Path, output: Path, horizon: int | None, seed: int, no_clip: bool
+    run: Path,
+    source: Path,
+    overrides: tuple[str, ...],
+    output: Path,
+    horizon: int | None,
+    seed: int,
+    no_clip: bool,
 ) -> None:
-    """Continue a video or a .npy array from its last frames."""
-    from vp_keras.data.inputs import context_from_file
+    """Continue a video, an array or a folder of frames from its last frames.
+
+    INPUT is read as the training files were. KEY=VALUE says how it differs, as data.no_data=0 does.
+    """
     from vp_keras.pictures import outputs
 
     outputs.check_target(output)
-    if output.resolve() == source.resolve():
+    if output.exists() and output.resolve().is_relative_to(source.resolve()):
         raise UserError(f"{output} is the input. Write the forecast somewhere else.")
     trained = vp_keras.load(run)
     if trained.depends_on(output):
         raise UserError(f"{output} is the run's weights or data. Write the forecast elsewhere.")
-    context, time_step = context_from_file(source, trained.data)
+    context = trained.read(source, *overrides)
     prediction = trained.predict(context, horizon, seed=seed, clip=not no_clip)
-    outputs.write(output, prediction, trained.data.range, time_step)
+    data = dataclasses.replace(trained.data, time_step=context.time_step)
+    outputs.write(output, prediction, data, context.valid_times(prediction.shape[-4]))
     click.echo(output)

@@ -1,10 +1,10 @@
 """From users' files to batches: sources, then splits, then windows."""
 
 from vp_keras.data.array_files import ArrayFile, shapes_in
-from vp_keras.data.array_sources import array_sources
 from vp_keras.data.clock import Clock
 from vp_keras.data.dataset import Clips, Dataset, Span, Splits
-from vp_keras.data.frame_sources import Series, frame_source, series_of
+from vp_keras.data.from_arrays import array_sources
+from vp_keras.data.from_frames import Series, frame_source, series_of
 from vp_keras.data.image_files import Frame, read_frame
 from vp_keras.data.locations import cached_frames, listing
 from vp_keras.data.sequences import Sequence, Windows

@@ -6,7 +6,7 @@ import functools
 import math
 import shutil
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -73,7 +73,7 @@ class ArrayFile:
         else:
             yield np.lib.format.open_memmap(self.stored_at, mode="r")
 
-    def _unpack(self, write: Any) -> None:
+    def _unpack(self, write: Callable[[Path], None]) -> None:
         """Has `write` put the array into the cache as `.npy`, where it can be memory-mapped."""
         self.stored_at = cache_file(self.fingerprint, self.key)
         if not self.stored_at.exists():
@@ -141,9 +141,13 @@ def shapes_in(path: Path) -> dict[str, tuple[int, ...]]:
 def keys_matching(path: Path, key: str | None) -> list[str | None]:
     """Expands a key with wildcards, such as `*/dbz`."""
     if key and "*" in key and (keys := list(shapes_in(path))):
-        found = [each for each in keys if fnmatch.fnmatchcase(each, key.lstrip("/"))]
-        return [*natsorted(found)] or [_choose(path, key, keys)]
+        return [*matching(keys, key)] or [_choose(path, key, keys)]
     return [key]
+
+
+def matching(keys: Iterable[str], pattern: str) -> list[str]:
+    pattern = pattern.lstrip("/")
+    return natsorted(key for key in keys if key == pattern or fnmatch.fnmatchcase(key, pattern))
 
 
 def _member_shape(archive: zipfile.ZipFile, name: str) -> tuple[int, ...]:

@@ -4,7 +4,7 @@ import dataclasses
 from typing import Any
 
 from vp_keras.data import array_files
-from vp_keras.data.array_sources import array_sources, checked_axes
+from vp_keras.data.from_arrays import array_sources, checked_axes
 from vp_keras.data.locations import chosen, kind
 from vp_keras.data.numeric import NumericDataset
 from vp_keras.data.stored import Stored

@@ -70,8 +70,8 @@ def named_axes(array: ArrayFile) -> str | None:
         return axes
     if len(array.shape) == 3:
         times = [shape for key, shape in shapes_in(array.path).items() if key in _beside(array)]
-        fits = [(size,) in times for size in array.shape]
-        return {(True, False, False): "THW", (False, False, True): "HWT"}.get(tuple(fits))
+        fits = "".join("T" if (size,) in times else "-" for size in array.shape)
+        return {"T--": "THW", "--T": "HWT"}.get(fits)
     return None
 
 

@@ -10,8 +10,8 @@ import cftime
 import numpy as np
 
 from vp_keras.errors import OptionError, UserError
+from vp_keras.times import UNIX, utc
 
-UNIX = "seconds since 1970-01-01 00:00:00 UTC"
 # Tried in turn on names, once the punctuation between their digits is taken out.
 FORMATS = ("%Y%m%d%H%M%S", "%Y%m%d%H%M", "%y%m%d%H%M%S", "%Y%m%d%H", "%y%j%H%M", "%Y%m%d")
 DIGITS = {"%Y": 4, "%j": 3} | dict.fromkeys(("%y", "%m", "%d", "%H", "%M", "%S"), 2)
@@ -50,10 +50,6 @@ class Clock:
                 f"{name} goes from {self.label(late[0])} to {self.label(late[0] + 1)} at frame "
                 f"{late[0] + 1}. Its times must rise, with no duplicates."
             )
-
-
-def utc(seconds: float) -> datetime.datetime:
-    return datetime.datetime(1970, 1, 1) + datetime.timedelta(seconds=seconds)
 
 
 def usual_step(clocks: Iterable[Clock]) -> float | None:

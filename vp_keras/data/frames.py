@@ -4,7 +4,7 @@ import dataclasses
 from typing import Any, Literal
 
 from vp_keras.data import image_files
-from vp_keras.data.frame_sources import frame_source, series_of
+from vp_keras.data.from_frames import frame_source, series_of
 from vp_keras.data.locations import chosen
 from vp_keras.data.numeric import NumericDataset
 from vp_keras.data.stored import Stored

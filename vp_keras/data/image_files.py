@@ -1,5 +1,6 @@
 """Reading one frame from a file, at its full depth."""
 
+import contextlib
 import gzip
 import io
 import zlib
@@ -51,7 +52,8 @@ def read_frame(path: Path, key: str | None = None) -> Frame:
         data = path.read_bytes()
         if kind(path) in array_files.TIFF_SUFFIXES:
             return _tiff(data)
-        with gzip.open(path) if path.suffix.lower() == ".gz" else io.BytesIO(data) as file:
+        opener: Any = gzip.open if path.suffix.lower() == ".gz" else contextlib.nullcontext
+        with opener(io.BytesIO(data)) as file:
             return _image(Image.open(file, formats=PILLOW_FORMATS), data)
     except Image.UnidentifiedImageError as error:
         raise UserError(f"{path} cannot be decoded: it is empty or not an image.") from error
@@ -72,7 +74,7 @@ def holds_several(path: Path) -> bool:
             return bool(getattr(image, "is_animated", False))
 
 
-def _image(image: Image.Image, data: bytes) -> Frame:
+def _image(image: Any, data: bytes) -> Frame:
     if image.format != "MPO" and getattr(image, "is_animated", False):
         raise ValueError("it is an animation, not one frame")
     arguments: Any = image.tile[0].args if image.tile else None
@@ -95,11 +97,9 @@ def _image(image: Image.Image, data: bytes) -> Frame:
 
 
 def _pages(file: tifffile.TiffFile) -> int:
-    return sum(not (page.is_reduced or page.is_mask) for page in map(_whole, file.pages))
-
-
-def _whole(page: Any) -> tifffile.TiffPage:
-    return page.aspage()
+    """Counts those that are not a thumbnail or a mask of another."""
+    pages = (page.aspage() for page in file.pages)
+    return sum(not (page.is_reduced or page.is_mask) for page in pages)
 
 
 def _tiff(data: bytes) -> Frame:

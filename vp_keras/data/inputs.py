@@ -1,48 +1,221 @@
 """Reading the frames that a forecast continues."""
 
+import dataclasses
 import logging
+import math
 from pathlib import Path
+from typing import Any, Literal
 
 import numpy as np
 
-from vp_keras.data import video_files
-from vp_keras.data.array_files import ArrayFile
+from vp_keras.components import Component
+from vp_keras.data import formats, video_files
+from vp_keras.data.array_files import ArrayFile, shapes_in
+from vp_keras.data.clock import usual_step
+from vp_keras.data.from_arrays import array_sources, checked_axes
+from vp_keras.data.from_frames import frame_source, series_of
+from vp_keras.data.numeric import Lookup, Values, declared, encoding_of
+from vp_keras.data.stored import Stored, resized
 from vp_keras.description import Description
-from vp_keras.errors import UserError
+from vp_keras.encoding import Encoding
+from vp_keras.errors import OptionError, UserError
+from vp_keras.typing import FrameCount, Positive, Side
 
 # Pictures this bright are on another scale, such as 0-255, rather than overshooting 1.
 BRIGHTEST = 10
+MAX_INPUT_BYTES = 2**32
 
 
-def context_from_file(path: Path, data: Description) -> tuple[np.ndarray, float | None]:
-    """Returns a file's last frames in the data's units, and the seconds between them."""
-    if not path.is_file():
-        raise UserError(f"{path} is not a file. Give a video or a .npy array.")
-    if path.suffix.lower() == ".npy":
-        return context_from_array(ArrayFile(path), data, str(path)), data.time_step
-    height, width, channels = data.frame_shape
-    if not data.pictures or channels not in (1, 3):
-        raise UserError(f"This run was not trained on pictures. Give a .npy array, not {path}.")
-    frames = video_files.last_frames(path, data.context, (height, width), channels, data.layout)
-    return context_from_array(frames, data, str(path)), video_files.time_step(path)
+@dataclasses.dataclass(frozen=True)
+class Context:
+    """The last frames of an input, in the data's units.
+
+    Attributes:
+        frames: `(T, H, W, C)`, or `(B, T, H, W, C)` for an input of several sequences.
+        time_step: Seconds between frames, where known.
+        last_time: The last frame's Unix seconds, `()` or `(B,)`, where known.
+    """
+
+    frames: np.ndarray
+    time_step: float | None = None
+    last_time: np.ndarray | None = None
+
+    def valid_times(self, horizon: int) -> np.ndarray | None:
+        """The Unix seconds that forecast frames are for: `(horizon,)` or `(B, horizon)`."""
+        if self.last_time is None or self.time_step is None:
+            return None
+        return self.last_time[..., None] + self.time_step * np.arange(1, horizon + 1)
 
 
-def context_from_array(stored: np.ndarray | ArrayFile, data: Description, name: str) -> np.ndarray:
-    """Checks `(T, H, W, C)` or `(B, T, H, W, C)`, and returns its last frames in data's units."""
+class InputOptions(Component):
+    """How one input differs from the training files. Each is the data set's option of that name."""
+
+    def __init__(
+        self,
+        context: FrameCount | None = None,
+        axes: str | None = None,
+        key: str | None = None,
+        time_key: str | None = None,
+        time_format: str | None = None,
+        time_step: Positive | None = None,
+        pattern: str | None = None,
+        raw_size: tuple[Side, Side] | None = None,
+        raw_bits: Literal[8, 10] | None = None,
+        gain: float | None = None,
+        offset: float | None = None,
+        lookup: Lookup | None = None,
+        no_data: Values | None = None,
+        dry: Values | None = None,
+    ) -> None:
+        self.packing = declared(gain=gain, offset=offset, lookup=lookup, no_data=no_data, dry=dry)
+        self.facts: dict[str, Any] = {"context": context, "time_step": time_step}
+        self.layout: dict[str, Any] = {
+            "axes": checked_axes(axes),
+            "key": key,
+            "time_key": time_key,
+            "time_format": time_format,
+            "pattern": pattern,
+            "raw_size": raw_size,
+            "raw_bits": raw_bits,
+        }
+
+    def applied_to(self, data: Description) -> Description:
+        if (self.facts["context"] or 0) > data.context:
+            raise OptionError("context", f"The run reads at most {data.context} frames.")
+        layout = dataclasses.replace(data.layout, **{k: v for k, v in self.layout.items() if v})
+        facts = {name: value for name, value in self.facts.items() if value}
+        if self.packing and data.pictures:
+            raise OptionError(next(iter(self.packing)), "This run was trained on pictures.")
+        if self.packing:
+            kept = dataclasses.asdict(data.encoding)
+            if self.packing.keys() & {"gain", "offset", "lookup"}:
+                kept = {"no_data": kept["no_data"], "floor": kept["floor"]}
+                facts |= {"stated": None, "stored_as": None}
+            kept = {name: value for name, value in kept.items() if value is not None}
+            facts["encoding"] = encoding_of(kept | self.packing, data.range[0])
+        return dataclasses.replace(data, layout=layout, **facts)
+
+
+def context_from_file(path: Path, data: Description, options: InputOptions) -> Context:
+    """Reads the end of each sequence in a file or folder, as the training files were read."""
+    if not path.exists():
+        raise UserError(f"{path} does not exist. Give a video, an array or a folder of frames.")
+    data = options.applied_to(data)
+    if path.is_file() and path.suffix.lower() == ".npy" and not options.layout["axes"]:
+        array = ArrayFile(path)
+        if _is_plain(array.shape, data) or len(array.shape) != len(data.layout.axes or ""):
+            return context_from_array(array, data, str(path))
+
+    family, files, _ = formats.contents(path, data.layout.pattern, data.layout.key)
+    if family == "videos":
+        ends = [_end_of_video(file, data) for file in files]
+    else:
+        sources = _sources(family, files, data, options)
+        if 4 * data.context * sum(math.prod(s.shape[1:]) for s in sources) > MAX_INPUT_BYTES:
+            raise UserError(f"The {len(sources):,} contexts in {path} are over 4 GiB. Give fewer.")
+        ends = [_end_of(source, data) for source in sources]
+    if len(shapes := {end.frames.shape for end in ends}) > 1:
+        raise UserError(f"The sequences in {path} differ in shape: {sorted(shapes)}.")
+    context = ends[0]
+    if len(ends) > 1 or (family == "arrays" and sources[0].name.endswith("[0]")):
+        times = [end.last_time for end in ends if end.last_time is not None]
+        last_time = np.stack(times) if len(times) == len(ends) else None
+        context = Context(np.stack([end.frames for end in ends]), context.time_step, last_time)
+    _check_values(context.frames, data, str(path))
+    return context
+
+
+def context_from_array(stored: np.ndarray | ArrayFile, data: Description, name: str) -> Context:
+    """Takes `(T, H, W, C)` or `(B, T, H, W, C)`. Floats are already in the data's units."""
     shape, channels = stored.shape, data.frame_shape[-1]
-    if len(shape) not in (4, 5) or shape[-1] != channels or 0 in shape:
+    if not _is_plain(shape, data):
         raise UserError(
             f"{name} is shaped {shape}, not (T, H, W, {channels}) or (B, T, H, W, {channels})."
         )
-    if shape[-4] < data.context:
-        raise UserError(f"{name} has {shape[-4]} frames, but a forecast needs {data.context}.")
-    frames = data.decode(stored[..., -data.context :, :, :, :])
-    if not np.isfinite(frames).all():
+    _check_length(name, shape[-4], data)
+    last = stored[..., -data.context :, :, :, :]
+    if last.dtype.kind == "f":
+        low, high = data.range
+        marks = tuple(value for value in data.encoding.no_data if not low <= value <= high)
+        frames = Encoding(no_data=marks, floor=data.encoding.floor).decode(last)
+    else:
+        frames = data.decode(last)
+    _check_values(frames, data, name)
+    return Context(resized(frames, data.layout.size), data.time_step)
+
+
+def _is_plain(shape: tuple[int, ...], data: Description) -> bool:
+    return len(shape) in (4, 5) and shape[-1] == data.frame_shape[-1] and 0 not in shape
+
+
+def _sources(
+    family: formats.Family, files: list[Path], data: Description, options: InputOptions
+) -> list[Stored]:
+    layout = data.layout
+    key = options.layout["key"] or formats.frames_key(files[-1], layout.key)
+    if family == "frames":
+        channels = data.frame_shape[-1] if data.pictures else None
+        every = series_of(files, layout.time_format)
+        return [frame_source(series, data.pictures, channels, key) for series in every]
+    # An input need not have the time coordinate that the training files had.
+    has_times = any(name.endswith(layout.time_key or "") for name in shapes_in(files[-1]))
+    time_key = layout.time_key if has_times else options.layout["time_key"]
+    layout = dataclasses.replace(layout, key=key, time_key=time_key)
+    return [source for file in files for source in array_sources(file, layout, reread=False)]
+
+
+def _end_of_video(file: Path, data: Description) -> Context:
+    height, width, channels = data.frame_shape
+    if not data.pictures or channels not in (1, 3):
+        raise UserError(f"This run was not trained on pictures, so it cannot continue {file}.")
+    frames = video_files.last_frames(file, data.context, (height, width), channels, data.layout)
+    _check_length(str(file), len(frames), data)
+    return Context(frames, video_files.time_step(file))
+
+
+def _end_of(source: Stored, data: Description) -> Context:
+    count, clock = source.shape[0], source.clock
+    _check_length(source.name, count, data)
+    if source.shape[-1] != data.frame_shape[-1]:
+        raise UserError(
+            f"{source.name} has {source.shape[-1]} channels, but the run {data.frame_shape[-1]}."
+        )
+    if clock and clock.dated:
+        clock = dataclasses.replace(clock, step=None if data.pictures else data.time_step)
+    if clock and (breaks := clock.breaks(count - data.context, count)):
+        step = f" {clock.step:g} s apart" if clock.step else ""
+        raise UserError(
+            f"{source.name} goes from {clock.label(breaks[-1] - 1)} to {clock.label(breaks[-1])}, "
+            f"but a forecast needs its last {data.context} frames{step} without a gap. To use "
+            f"only those after it, add data.context={count - breaks[-1]}."
+        )
+    frames = source.values(data, count - data.context, count)
+    if data.pictures and source.slow:  # Picture files are brought to size as videos are.
+        frames = resized(frames, data.frame_shape[:2])
+    if clock and clock.dated:
+        return Context(frames, clock.step or usual_step([clock]), clock.ticks[-1])
+    return Context(frames, data.time_step)
+
+
+def _check_length(name: str, frames: int, data: Description) -> None:
+    if frames < data.context:
+        raise UserError(
+            f"{name} has {frames} frames, but a forecast needs {data.context}. To forecast from "
+            f"fewer than the run was trained on, add data.context={frames}."
+        )
+
+
+def _check_values(frames: np.ndarray, data: Description, name: str) -> None:
+    missing = np.isnan(frames)
+    if data.pictures and missing.any():
         raise UserError(f"{name} has NaN or infinity in its last {data.context} frames.")
-    low, high = frames.min(), frames.max()
-    if low < data.range[0] or high > data.range[1]:
+    if missing.all():
+        logging.getLogger(__name__).warning("%s has no data, so the forecast has none.", name)
+        return
+    low, high = np.nanmin(frames), np.nanmax(frames)
+    slack = 1e-6 * (data.range[1] - data.range[0])
+    if low < data.range[0] - slack or high > data.range[1] + slack:
         fault = f"{name} goes from {low:g} to {high:g}, but the run's range is {list(data.range)}."
         if data.pictures and high > BRIGHTEST:
             raise UserError(f"{fault} Give floats on [0, 1], or uint8.")
         logging.getLogger(__name__).warning(fault)
-    return frames

@@ -115,6 +115,7 @@ class NumericDataset(SequenceDataset):
             units=facts.get("units"),
             encoding=encoding_of(facts, value_range[0] if self.range else -np.inf),
             layout=self.layout,
+            stored_as=sources[0].dtype.name,
             stated=stated,
         )
 

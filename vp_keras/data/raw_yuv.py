@@ -6,7 +6,7 @@ from pathlib import Path
 from vp_keras.description import Layout
 from vp_keras.errors import UserError
 
-SIZE = re.compile(r"(\d{2,5})[xX](\d{2,5})(?:[_-](\d{1,3}(?:\.\d+)?)(?:fps|hz|(?![\da-z])))?", re.I)
+SIZE = re.compile(r"(\d+)x(\d+)(?:[_-](\d{1,3}(?:\.\d+)?)(?:fps|hz|(?![\da-z])))?", re.I)
 TEN_BITS = re.compile(r"10[_-]?bit|420p10|_10b(?![a-z])", re.I)
 
 

@@ -12,6 +12,10 @@ from vp_keras.errors import UserError
 from vp_keras.typing import Batch
 
 
+class TooFewFrames(UserError):
+    """A shorter clip might fit."""
+
+
 @dataclasses.dataclass(frozen=True)
 class Sequence:
     """Successive frames of one source.
@@ -64,7 +68,7 @@ class Windows(Clips):
         self.ends = np.cumsum(np.where(spare < 0, 0, spare // self.strides + 1))
         if not len(self):
             longest = max(self.sequences, key=len)
-            raise UserError(
+            raise TooFewFrames(
                 f"The {split} split has no clip. A clip needs {length} frames (data.context + "
                 f"data.horizon), but its longest sequence, {longest.name}, has {len(longest)}."
             )

@@ -8,18 +8,14 @@ from typing import Annotated, Any, Literal, NamedTuple
 from annotated_types import Predicate
 
 from vp_keras.data.dataset import Dataset, Splits
-from vp_keras.data.sequences import Sequence, Windows
+from vp_keras.data.sequences import Sequence, TooFewFrames, Windows
 from vp_keras.description import Description
-from vp_keras.errors import OptionError, UserError
+from vp_keras.errors import OptionError
 from vp_keras.typing import Count, Fraction
 
 Name = Annotated[str, Predicate(lambda text: not text.replace(".", "").isdecimal())]
 HeldOut = Fraction | list[str] | Name
 Parts = dict[str, list[Sequence]]
-
-
-class TooFewFrames(UserError):
-    """A shorter clip might fit."""
 
 
 class Found(NamedTuple):

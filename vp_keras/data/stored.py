@@ -54,10 +54,12 @@ class Stored:
         """None for a picture's integers. A file packed unlike the others has its own way."""
         if data.pictures:
             return None if self.dtype.kind in "iu" else Encoding()
+        if self.dtype.kind == "f" and "int" in (data.stored_as or "") and not self.stated:
+            return Encoding(floor=data.encoding.floor)  # Someone has decoded these already.
         if data.stated is None or self.stated in ({}, data.stated):
             return data.encoding
-        units = self.stated.get("units", data.units)
-        if data.units and units.lower() != data.units.lower():
+        units = self.stated.get("units")
+        if units and data.units and units.lower() != data.units.lower():
             raise UserError(
                 f"{self.name} is in {units}, not {data.units}. To convert it, give data.gain and "
                 "data.offset, or data.lookup."

@@ -100,7 +100,7 @@ class Evaluation:
         pixels = count * data.horizon * math.prod(data.frame_shape)
         masking = {"masked_share": masked_pixels / pixels, "masked_frames": masked_frames}
         rows = {label: np.stack(list(clips.values())) for label, clips in self.previews.items()}
-        return Scored(self._results(masking), comparison_gif(rows, data.context, data.range))
+        return Scored(self._results(masking), comparison_gif(rows, data.context, data.shown_range))
 
     def _forecasts(self) -> Iterator[tuple[Batch, np.ndarray]]:
         """Yields each clip as a batch of one, with the model's samples `(N, T, H, W, C)`."""

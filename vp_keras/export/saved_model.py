@@ -1,5 +1,6 @@
 """Writing a SavedModel, and checking it against the run."""
 
+import dataclasses
 import shutil
 import tempfile
 from pathlib import Path
@@ -7,9 +8,10 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 
+from vp_keras.description import Description
 from vp_keras.errors import UserError
 from vp_keras.evaluation.inference import Inference
-from vp_keras.files import replacing
+from vp_keras.files import replacing, write_json
 from vp_keras.models import InUnits
 from vp_keras.typing import MAX_FRAMES, Batch, Tensor
 
@@ -28,10 +30,19 @@ def export(model: InUnits, inference: Inference, folder: Path) -> Path:
     with tempfile.TemporaryDirectory() as scratch:
         saved = Path(scratch, target.name)
         tf.saved_model.save(root, str(saved), _signatures(model))
+        _write_description(saved, model.data)
         _check(saved, model, inference)
         with replacing(target) as draft:
             shutil.move(saved, draft)
     return target
+
+
+def _write_description(saved: Path, data: Description) -> None:
+    """`assets.extra` is the SavedModel's place for files that loaders leave alone."""
+    facts = "context", "horizon", "frame_shape", "range", "units", "time_step"
+    about = {name: getattr(data, name) for name in facts}
+    encoding = None if data.pictures else dataclasses.asdict(data.encoding)
+    write_json(saved / "assets.extra" / "data.json", about | {"encoding": encoding})
 
 
 def _input_specs(model: InUnits) -> dict[str, tf.TensorSpec]:
@@ -73,10 +84,13 @@ def _check(path: Path, model: InUnits, inference: Inference) -> None:
     data = model.data
     seen = data.inputs(data.random_batch(2, seed=0))
     inputs = {name: seen[name] for name in _input_specs(model)}
+    if not data.pictures:  # One pixel that is never observed, and one that is lost at the end.
+        inputs["frames"][0, :, 0, 0] = inputs["frames"][1, -1, 0, 0] = np.nan
     expected = inference(inputs, data.horizon)["prediction"]
     loaded = tf.saved_model.load(str(path))
     per_clip = {"horizon": np.full(2, data.horizon, "int32"), "seed": np.zeros(2, "int32")}
     for name, given in (("serving_default", inputs), ("forecast", inputs | per_clip)):
-        error = np.abs(loaded.signatures[name](**given)["prediction"] - expected).max()
+        actual = loaded.signatures[name](**given)["prediction"].numpy()
+        error = np.where(np.isnan(actual) & np.isnan(expected), 0, np.abs(actual - expected)).max()
         if not error <= TOLERANCE * (data.range[1] - data.range[0]):
             raise RuntimeError(f"The export's {name} differs from the run by {error:g}.")

@@ -1,13 +1,12 @@
 """Weights that others trained, from the Hugging Face hub or a folder. Reading them runs no code."""
 
-import importlib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from vp_keras.errors import UserError
+from vp_keras.extras import import_extra
 
 FILE = "model.safetensors"
 
@@ -22,7 +21,7 @@ def pretrained_arrays(
         folder: Holds `model.safetensors`. The file itself will do too.
         option: How messages name the option that gives `folder`.
     """
-    safetensors = _extra("safetensors")
+    safetensors = import_extra("safetensors", "pretrained")
     advice = f"Set {option} to a folder that holds {FILE}"
     advice += f" from the hub model {hub_model}." if hub_model else "."
     if folder is not None:
@@ -31,7 +30,7 @@ def pretrained_arrays(
         raise UserError(f"These weights have no download. {advice}")
     else:
         try:
-            path = _extra("huggingface_hub").hf_hub_download(hub_model, FILE)
+            path = import_extra("huggingface_hub", "pretrained").hf_hub_download(hub_model, FILE)
         except OSError as error:
             reason = str(error).partition("\n")[0]
             raise UserError(f"{hub_model} could not be downloaded: {reason}\n{advice}") from error
@@ -44,13 +43,3 @@ def pretrained_arrays(
         if arrays[name].shape != shape:
             raise UserError(f"In {path}, {name} is {arrays[name].shape}, not {shape}.\n{advice}")
     return arrays
-
-
-def _extra(module: str) -> Any:
-    try:
-        return importlib.import_module(module)
-    except ImportError as error:
-        raise UserError(
-            f"Pretrained weights need {module}, which is an extra.\n"
-            "To install it, run: pip install 'vp-keras[pretrained]'"
-        ) from error

@@ -1,6 +1,7 @@
 """Laying clips out as 8-bit animations."""
 
 import io
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -10,15 +11,24 @@ LARGEST_SIDE = 320
 GAP = 4
 LABEL_HEIGHT = 14
 BACKGROUND = 64
+NO_DATA = (40, 60, 110)
+
+Range = tuple[Any, Any]
+"""The values shown as black and white: numbers, or one for each channel."""
 
 
-def to_bytes(frames: np.ndarray, value_range: tuple[float, float]) -> np.ndarray:
-    """Maps `(..., H, W, C)` to uint8 with 1 or 3 channels. Other channels go side by side."""
+def to_bytes(frames: np.ndarray, value_range: Range) -> np.ndarray:
+    """Maps `(..., H, W, C)` to uint8 with 1 or 3 channels. Other channels go side by side.
+
+    Pixels with no data are blue, so that they cannot pass for dry ones.
+    """
     low, high = value_range
-    pixels = np.rint(np.clip((frames - low) / (high - low), 0, 1) * 255).astype("uint8")
-    if pixels.shape[-1] in (1, 3):
-        return pixels
-    return np.concatenate(np.unstack(pixels, axis=-1), axis=-1)[..., None]
+    shades = np.clip((frames - low) / (high - low), 0, 1)
+    if shades.shape[-1] not in (1, 3):
+        shades = np.concatenate(np.unstack(shades, axis=-1), axis=-1)[..., None]
+    missing = np.isnan(shades).any(axis=-1, keepdims=True)
+    pixels = np.rint(np.nan_to_num(shades) * 255).astype("uint8")
+    return np.where(missing, np.array(NO_DATA, "uint8"), pixels) if missing.any() else pixels
 
 
 def to_image(pixels: np.ndarray) -> Image.Image:
@@ -35,14 +45,13 @@ def gif(images: list[Image.Image], time_step: float) -> bytes:
     return file.getvalue()
 
 
-def comparison(
-    rows: dict[str, np.ndarray], context: int, value_range: tuple[float, float]
-) -> list[Image.Image]:
+def comparison(rows: dict[str, np.ndarray], context: int, value_range: Range) -> list[Image.Image]:
     """Returns an animation with a labelled row for each `(B, T, H, W, C)` and a column per clip."""
     strips = {}
     for label, clips in rows.items():
         skip = -(-max(clips.shape[2:4]) // LARGEST_SIDE)
         pixels = to_bytes(clips[:, :, ::skip, ::skip], value_range)
+        pixels = np.broadcast_to(pixels, (*pixels.shape[:-1], 3))
         zoom = max(1, CELL_SIDE // max(pixels.shape[2:4]))
         pixels = pixels.repeat(zoom, axis=2).repeat(zoom, axis=3)
         margins = [(0, 0), (0, 0), (LABEL_HEIGHT, GAP), (GAP, GAP), (0, 0)]
@@ -61,7 +70,5 @@ def comparison(
     return images
 
 
-def comparison_gif(
-    rows: dict[str, np.ndarray], context: int, value_range: tuple[float, float]
-) -> bytes:
+def comparison_gif(rows: dict[str, np.ndarray], context: int, value_range: Range) -> bytes:
     return gif(comparison(rows, context, value_range), time_step=0.2)

@@ -2,7 +2,7 @@
 
 import contextlib
 import typing
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +11,9 @@ import pydantic
 from vp_keras import registry
 from vp_keras.components import REQUIRED, Component, Option, options
 from vp_keras.errors import OptionError, UserError, suggestion
-from vp_keras.recipes.problems import Problem
-from vp_keras.recipes.tree import Node, located
+from vp_keras.recipes import sources
+from vp_keras.recipes.problems import Problem, RecipeError
+from vp_keras.recipes.tree import Node, from_python, located
 
 Built = tuple[Any, Any]
 """An object, and the plain values that describe it in full."""
@@ -20,6 +21,22 @@ Built = tuple[Any, Any]
 CONFIG = pydantic.ConfigDict(
     arbitrary_types_allowed=True, allow_inf_nan=False, coerce_numbers_to_str=True
 )
+
+
+def from_overrides(cls: type, name: str, section: str, overrides: Iterable[str]) -> Any:
+    """Builds `cls` from overrides such as `data.key=x`, all within one section."""
+    tree = sources.overridden(from_python({section: {}}, "command line", Path()), overrides)
+    if len(tree.value) > 1 or not isinstance(tree.value[section].value, dict):
+        raise UserError(f"Only options of `{section}` can be set here, as in {section}.key=value.")
+    return from_tree(cls, name, tree.value[section], section)
+
+
+def from_tree(cls: type, name: str, node: Node, section: str) -> Any:
+    assembly = Assembly()
+    built, _ = assembly.construct(cls, name, node, [section])
+    if assembly.problems:
+        raise RecipeError("The command line", assembly.problems)
+    return built
 
 
 class Assembly:

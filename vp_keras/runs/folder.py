@@ -16,7 +16,7 @@ from vp_keras.recipes import to_yaml
 if TYPE_CHECKING:
     import keras
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # Format 1 is the same, less the parts of a description that have defaults.
 
 
 class RunFolder:

@@ -12,6 +12,7 @@ from vp_keras.runs.folder import RunFolder
 # These can change between the parts of a run. The data itself is recognised by content.
 FREE_ON_RESUME = (
     "data.path",
+    "train.from_run",
     "train.steps",
     "train.checkpoint_every",
     "train.validate_every",
@@ -28,6 +29,13 @@ def sources_of(splits: Splits) -> dict[str, Any]:
     }
 
 
+def all_seen(folder: RunFolder) -> dict[str, Any]:
+    """The spans of a run, with those of the runs that it was fine-tuned from."""
+    sources = folder.read_sources()
+    inherited = sources.pop("inherited", {})
+    return {split: spans + inherited.get(split, []) for split, spans in sources.items()}
+
+
 def check_same_recipe(folder: RunFolder, resolved: dict[str, Any]) -> None:
     folder.description()
     _, stored = Recipe(folder.recipe).build()
@@ -37,14 +45,16 @@ def check_same_recipe(folder: RunFolder, resolved: dict[str, Any]) -> None:
 
 
 def check_same_data(folder: RunFolder, splits: Splits) -> None:
-    if folder.read_sources() != sources_of(splits):
+    stored, encoding = folder.read_sources(), splits.description.encoding
+    stored.pop("inherited", None)
+    if stored != sources_of(splits) or folder.description().encoding != encoding:
         raise UserError(f"{folder.path} was trained on other data. Choose another folder with -o.")
 
 
 def check_unseen(folder: RunFolder, clips: Clips, split: str) -> None:
     """Refuses to score frames that the run was trained on, or that chose its weights."""
     seen = collections.defaultdict(list)
-    for name, spans in folder.read_sources().items():
+    for name, spans in all_seen(folder).items():
         for source, start, stop in spans if name != split else ():
             seen[source].append((name, Span(source, start, stop)))
     for span in clips.spans:
@@ -52,8 +62,8 @@ def check_unseen(folder: RunFolder, clips: Clips, split: str) -> None:
             if span.overlaps(earlier):
                 raise UserError(
                     f"The {split} split now has frames from the {name} split of {folder.path}, "
-                    "so its scores would flatter. The files, the shares or the clip length have "
-                    "changed since training. Restore them, or point data.path at unseen data."
+                    "so its scores would flatter. The files, the splits or the clip length are not "
+                    "those of that training. Restore them, or point data.path at unseen data."
                 )
 
 

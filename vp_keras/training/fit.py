@@ -3,14 +3,14 @@
 import contextlib
 import dataclasses
 from pathlib import Path
+from typing import Any
 
 import keras
 
 from vp_keras.data import Splits
 from vp_keras.data.statistics import fitted
 from vp_keras.data.stream import training_batches
-from vp_keras.description import Description
-from vp_keras.errors import UserError
+from vp_keras.errors import OptionError, UserError
 from vp_keras.evaluation.scoring import check_scoring
 from vp_keras.models import InUnits
 from vp_keras.progress import console, progress
@@ -18,6 +18,7 @@ from vp_keras.recipes import Recipe, to_yaml
 from vp_keras.recipes.sections import Parts
 from vp_keras.runs import provenance
 from vp_keras.runs.folder import RunFolder
+from vp_keras.training import fine_tuning
 from vp_keras.training.board import Board
 from vp_keras.training.checkpoints import Checkpoints
 from vp_keras.training.supervisor import Supervisor
@@ -39,14 +40,34 @@ def open_data(recipe: Recipe, parts: Parts) -> Splits:
     return splits
 
 
-def make_trainer(recipe: Recipe, parts: Parts, data: Description) -> Trainer:
+def starting_model(recipe: Recipe, parts: Parts, splits: Splits) -> tuple[InUnits, dict]:
+    """Returns the model of a new run, and the spans of frames that will have shaped it."""
+    data, sources = fitted(splits), provenance.sources_of(splits)
+    if parts.train.from_run is None:
+        model = InUnits(parts.model, data)
+    else:
+        parent = RunFolder(parts.train.from_run)
+        with recipe.locating("train"):
+            model = fine_tuning.model_from(parent, parts.model, data)
+        provenance.check_unseen(parent, splits.by_name()[parts.eval.split], parts.eval.split)
+        sources["inherited"] = provenance.all_seen(parent)
     with recipe.locating("train"):
-        strategy = make_strategy(parts.train)
-    with strategy.scope():
-        return Trainer(InUnits(parts.model, data), parts.train)
+        _check_augment(parts, model)
+    return model, sources
 
 
-def fit(recipe: Recipe, path: Path) -> None:
+def _check_augment(parts: Parts, model: InUnits) -> None:
+    data = model.data
+    try:
+        for transform in parts.train.augment or ():
+            data = transform.check(data)
+    except UserError as error:
+        raise OptionError("augment", str(error)) from error
+    if data.frame_shape != model.data.frame_shape and model.model.fixes_frame_size:
+        raise OptionError("augment", "It changes the frame size, which the model's weights fix.")
+
+
+def fit(recipe: Recipe, path: Path) -> tuple[Splits, Parts]:
     """Trains into `path`, or resumes the run there. Nothing is written until all is checked."""
     folder = RunFolder(path)
     parts, resolved = seeded_parts(recipe)
@@ -57,10 +78,16 @@ def fit(recipe: Recipe, path: Path) -> None:
     splits, settings = open_data(recipe, parts), parts.train
     if resuming:
         provenance.check_same_data(folder, splits)
-    splits = dataclasses.replace(
-        splits, description=folder.description() if resuming else fitted(splits)
-    )
-    trainer = make_trainer(recipe, parts, splits.description)
+    with recipe.locating("train"):
+        strategy = make_strategy(settings)
+    sources: dict[str, Any] = {}
+    with strategy.scope():
+        if resuming and any(folder.checkpoints.glob("step-*")):
+            model = InUnits(parts.model, folder.description())
+        else:
+            model, sources = starting_model(recipe, parts, splits)
+        trainer = Trainer(model, settings)
+    splits = dataclasses.replace(splits, description=model.data)
     checkpoints = Checkpoints(folder.checkpoints, trainer)
     checkpoints.restore()
     done = trainer.steps_done
@@ -71,15 +98,16 @@ def fit(recipe: Recipe, path: Path) -> None:
 
     if resuming:
         folder.sweep()
+    if done:
         folder.write_recipe(resolved)
     else:
-        folder.create(resolved, splits.description, provenance.sources_of(splits))
+        folder.create(resolved, splits.description, sources)
     sizes = ", ".join(f"{len(clips):,} {name}" for name, clips in splits.by_name().items())
     console.print(f"{trainer.model.count_params():,} parameters; clips: {sizes}.", *splits.notes)
     if done:
         console.print(f"{path} has trained {done} of {settings.steps} steps.")
     if done == settings.steps:
-        return
+        return splits, parts
 
     batches = training_batches(
         splits.train, splits.description, settings.batch_size, settings.seed, done, settings.augment
@@ -94,3 +122,4 @@ def fit(recipe: Recipe, path: Path) -> None:
             shuffle=False,
             verbose=0,
         )
+    return splits, parts

@@ -14,7 +14,8 @@ from vp_keras.description import Description
 from vp_keras.evaluation.inference import Inference
 from vp_keras.models import InUnits
 from vp_keras.recipes import Recipe
-from vp_keras.training.fit import make_trainer, seeded_parts
+from vp_keras.training.fit import seeded_parts
+from vp_keras.training.trainer import Trainer, make_strategy
 from vp_keras.typing import Batch
 
 
@@ -43,7 +44,9 @@ def bench(recipe: Recipe, mode: str, repeats: int) -> dict[str, Any]:
 
     if mode == "train":
         clock = keras.callbacks.LambdaCallback(on_train_begin=stamp, on_train_batch_end=stamp)
-        make_trainer(recipe, parts, data).fit(
+        with recipe.locating("train"), make_strategy(parts.train).scope():
+            trainer = Trainer(InUnits(parts.model, data), parts.train)
+        trainer.fit(
             batches, steps_per_epoch=1 + repeats, callbacks=[clock], shuffle=False, verbose=0
         )
     else:

@@ -1,0 +1,31 @@
+import shlex
+from pathlib import Path
+
+import click
+
+import vp_keras
+from vp_keras.cli import arguments
+from vp_keras.cli.check import print_report
+
+
+@click.command("init")
+@click.argument("data", type=arguments.PATH)
+@arguments.overrides
+@click.option(
+    "-o",
+    "--output",
+    type=arguments.PATH,
+    default="recipe.yaml",
+    show_default=True,
+    help="New file.",
+)
+@click.option("--model", metavar="NAME", help="A predictor from `vpk ls models` [default: mim].")
+def command(data: Path, overrides: tuple[str, ...], output: Path, model: str | None) -> None:
+    """Look at videos, frames or arrays, and write a recipe that trains on them.
+
+    KEY=VALUE gives what the files cannot tell, such as data.axes=NTCHW or data.no_data=255.
+    """
+    report = vp_keras.init(data, *overrides, output=output, model=model)
+    click.echo("\n".join(report["findings"]) + "\n")
+    print_report(report)
+    click.echo(f"\nWrote {output}. Next: vpk train {shlex.quote(str(output))}")
