@@ -11,19 +11,12 @@ import keras
 
 from vp_keras.data import Transform
 from vp_keras.description import Description
-from vp_keras.errors import UserError
+from vp_keras.extras import import_extra
 
 
 def _keras_cv() -> ModuleType:
-    try:
-        import keras_cv
-    except ImportError as error:
-        raise UserError(
-            f"KerasCV does not import: {error}\n"
-            f"It is an extra, and needs a Keras older than 3.16; this is {keras.__version__}.\n"
-            "To install both, run: pip install 'vp-keras[kerascv]'"
-        ) from error
-    return keras_cv
+    caveat = f"It brings a Keras older than 3.16, which it needs; this is {keras.__version__}."
+    return import_extra("keras_cv", "kerascv", caveat)
 
 
 class KerasCVTransform(Transform):

@@ -1,6 +1,7 @@
 """Where source files are found, and where their decoded copies are kept."""
 
 import fnmatch
+import functools
 import hashlib
 import os
 from collections.abc import Collection, Iterable
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import platformdirs
-from natsort import natsorted
+from natsort import natsort_keygen
 
 from vp_keras.errors import OptionError
 from vp_keras.files import replacing
@@ -33,7 +34,8 @@ def listing(path: Path, suffixes: Collection[str]) -> list[Path]:
         files += [Path(folder, name) for name in names if not name.startswith(".")]
     if not (wanted := [file for file in files if kind(file) in suffixes]):
         raise OptionError("path", f"{path} holds no file ending in {', '.join(sorted(suffixes))}.")
-    return natsorted(wanted, key=lambda file: file.parts)
+    natural = functools.cache(natsort_keygen())  # Folders and frame names recur.
+    return sorted(wanted, key=lambda file: tuple(map(natural, file.parts)))
 
 
 def chosen(path: Path, suffixes: Collection[str], pattern: str | None) -> list[Path]:
