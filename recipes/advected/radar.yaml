@@ -9,7 +9,10 @@ model:
     layers: 1
     kernel_size: 3
     patch_size: 4
+    norm: channel
     use_bias: true
     residual: true
   # Plain mse blurs peaks to below the thresholds that forecasters watch.
-  loss: {type: weighted_mse, thresholds: [20], weights: [2]}
+  loss:
+    - {type: weighted_mse, thresholds: [20], weights: [3]}
+    - {type: mae, weight: 0.3}

@@ -24,14 +24,16 @@ model:
   patch_size: 4
   norm: channel
   residual: true
-  loss: {type: weighted_mse, thresholds: [20], weights: [2]}
+  loss:
+    - {type: weighted_mse, thresholds: [20], weights: [3]}
+    - {type: mae, weight: 0.3}
 train:
   steps: 1000
   batch_size: 2
-  augment: [flip, turn]
+  augment: [flip, turn, reverse]
   optimizer:
     type: adam
-    learning_rate: {type: one_cycle, peak: 5e-3, warmup: 0.1}
+    learning_rate: {type: one_cycle, peak: 1e-2, warmup: 0.1}
   checkpoint_every: 250
   validate_first: true
 eval:
