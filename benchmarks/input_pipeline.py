@@ -106,10 +106,8 @@ def wait(folder: Path, steps: int) -> None:
             next(batches)
         alone = time.perf_counter() - start
         step_ms, wait_ms, alone_ms = (1000 * total / steps for total in (working, waiting, alone))
-        print(
-            f"| {name} | {step_ms:.0f} | {wait_ms:.2f} | {waiting / working:.1%} | {alone_ms:.1f} |",
-            flush=True,
-        )
+        share = waiting / working
+        print(f"| {name} | {step_ms:.0f} | {wait_ms:.2f} | {share:.1%} | {alone_ms:.1f} |")
 
 
 def memory(folder: Path, sizes: list[float], steps: int) -> None:
