@@ -35,17 +35,18 @@ class Field:
 class Layout:
     """How frames were found in the training files, so that a forecast's input is read alike.
 
-    Each is the data set's option of the same name.
+    Each is the data set's option of the same name, but for `per_frame`: a file holds one frame.
     """
 
     axes: str | None = None
     key: str | None = None
-    time_key: str | None = None
+    time_key: str | Literal[False] | None = None
     time_format: str | None = None
     pattern: str | None = None
     size: tuple[int, int] | None = None
     raw_size: tuple[int, int] | None = None
     raw_bits: int = 8
+    per_frame: bool = False
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Layout":

@@ -144,7 +144,8 @@ def _whole_days(path: Path, data: Description) -> list[Sequence]:
         raise UserError(f"{path} needs `date`, as strings like 2013070101: {error}") from error
     if array.shape != (len(dates), 2, 32, 32):
         raise UserError(f"{path} must hold `data` of ({len(dates)}, 2, 32, 32): a frame a date.")
-    Clock(STEP * slots, dated=True).check(str(path))
+    if fault := Clock(STEP * slots, dated=True).fault():
+        raise UserError(f"{path} {fault}.")
     _, day_of, counts = np.unique(days, return_inverse=True, return_counts=True)
     whole = counts[day_of] == SLOTS
     edges = [0, *np.flatnonzero((np.diff(slots) != 1) | np.diff(whole)) + 1, len(dates)]

@@ -175,3 +175,40 @@ def test_a_models_scale_comes_from_the_training_clips_alone(tmp_path):
     data = fitted(opened(saved(tmp_path, clips), axes="NTHWC", range=(0, 4000)))
     expected = [np.nanmin(clips[:3], (0, 1, 2, 3)), np.nanmax(clips[:3], (0, 1, 2, 3))]
     np.testing.assert_allclose(data.scale, expected, rtol=1e-6)
+
+
+def test_months_are_in_time_order_and_declared_options_hold_for_all(tmp_path):
+    for month, name in enumerate(("jan", "feb", "mar")):
+        write_netcdf(
+            tmp_path / f"{name}.nc", np.ones((3, 4, 4)), 99 * month + np.arange(4), month + 1
+        )
+        with netCDF4.Dataset(tmp_path / f"{name}.nc", "a") as file:
+            file.set_auto_maskandscale(False)
+            file["rain"][0, 0, 0] = -999
+    dataset = Arrays(path=tmp_path, key="rain", range=(0, 1), no_data=-999)
+    assert [each.name[-6:-3] for each in dataset.find().sequences] == ["jan", "feb", "mar"]
+    assert [np.isnan(frames).sum() for frames in whole(dataset)] == [1, 1, 1]
+
+
+def test_two_files_that_overlap_share_no_frame_between_splits(tmp_path):
+    np.save(tmp_path / "a.npy", counting(150)[:100])
+    np.save(tmp_path / "b.npy", counting(150)[50:])
+    splits = opened(tmp_path, axes="THW", range=(0, 150))
+    seen = [
+        {value for i in range(len(clips)) for value in clips[i]["frames"].ravel()}
+        for clips in splits.by_name().values()
+    ]
+    assert sum(map(len, seen)) == len(set.union(*seen))
+
+
+def test_uneven_undated_times_cut_nothing(tmp_path):
+    np.savez(tmp_path / "a.npz", x=counting(40), time=np.logspace(0, 9, 40))
+    assert len(opened(tmp_path / "a.npz", key="x", axes="THW").train) == 29
+
+
+def test_files_of_many_rows_are_held_out_by_name(tmp_path):
+    (tmp_path / "train").mkdir()
+    for number, name in enumerate(("train/test", "val", "test")):
+        np.save(tmp_path / f"{name}.npy", counting(8).reshape(2, 4, 4, 5) + 10 * number)
+    splits = opened(tmp_path, axes="NTHW", range=(0, 30), validation="val.npy", test="test")
+    assert [clip[0] for clip in corners(splits)] == [0, 4, 10, 14, 20, 24]

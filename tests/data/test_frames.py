@@ -186,3 +186,37 @@ def test_real_radar_files_agree_with_their_formulas(real_data):
     (frames,) = whole(Frames(path=folder, key="image1/image_data", range=(0, 9)))
     expected = np.where(stored == 65535, np.nan, stored / 100)
     np.testing.assert_allclose(frames[-1, ..., 0], expected, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "stems",
+    [
+        ["u_0.0", "u_0.25", "u_0.5", "u_0.75", "u_1.0"],
+        [f"{1305031102 + tenth / 10:.6f}" for tenth in range(25)],
+        [f"20200101_{minute // 60:02}{minute % 60:02}" for minute in range(130)],
+    ],
+)
+def test_decimals_and_minutes_from_midnight_are_one_unbroken_series(tmp_path, stems):
+    files = [tmp_path / f"{stem}.png" for stem in stems]
+    (series,) = series_of(files[::-1])
+    assert series.files == files
+    assert series.clock.breaks(0, len(files)) == []
+
+
+@pytest.mark.parametrize(
+    "stems",
+    [
+        [f"{day.item():%d-%m-%Y}" for day in np.datetime64("2021-01-01") + np.arange(365)],
+        [f"{t:04}_cam{camera}" for t in range(50) for camera in range(4)],
+    ],
+)
+def test_names_whose_time_is_unclear_are_asked_about(tmp_path, stems):
+    with pytest.raises(UserError, match=r"data\.time_format"):
+        series_of([tmp_path / f"{stem}.png" for stem in stems])
+
+
+def test_day_folders_are_joined_where_time_runs_on(tmp_path):
+    for day in (1, 2, 5):
+        names = [f"202001{day:02}{hour:02}00.png" for hour in (0, 6, 12, 18)]
+        write_frames(tmp_path / "2020" / f"{day:02}", counting(4), names)
+    assert [len(each) for each in whole(Frames(path=tmp_path))] == [8, 4]

@@ -36,7 +36,8 @@ def test_axes_are_asked_for_and_then_followed(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("scale", "shift", "expected"), [(1, 0, None), (255, 0, [0, 255]), (73, 231, [230, 310])]
+    ("scale", "shift", "expected"),
+    [(1, 0, None), (1e-6, 0, [0, 1e-6]), (255, 0, [0, 255]), (73, 231, [230, 310])],
 )
 def test_floats_keep_their_scale(scale, shift, expected):
     stored = RANDOM.random((60, 6, 6), "float32") * scale + shift

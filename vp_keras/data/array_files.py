@@ -32,9 +32,17 @@ class ArrayFile:
     Args:
         key: Picks it from a file that holds several.
         reread: Whether it will be read many times, so that compressed HDF5 is worth unpacking.
+        sibling: Another array of the same file, whose fingerprint saves reading it again.
     """
 
-    def __init__(self, path: Path, key: str | None = None, reread: bool = True) -> None:
+    def __init__(
+        self,
+        path: Path,
+        key: str | None = None,
+        reread: bool = True,
+        sibling: "ArrayFile | None" = None,
+    ) -> None:
+        self.sibling = sibling
         self.path = self.stored_at = path
         self.key = ""
         suffix = path.suffix.lower()
@@ -58,7 +66,7 @@ class ArrayFile:
 
     @functools.cached_property
     def fingerprint(self) -> str:
-        return fingerprint(self.path)
+        return self.sibling.fingerprint if self.sibling else fingerprint(self.path)
 
     def __getitem__(self, index: Any) -> np.ndarray:
         with reading(self.path), self._opened() as array:

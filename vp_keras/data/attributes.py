@@ -8,7 +8,7 @@ import h5py
 import numpy as np
 
 from vp_keras.data import clock
-from vp_keras.data.array_files import HDF5_SUFFIXES, NETCDF_SUFFIXES, ArrayFile, reading, shapes_in
+from vp_keras.data.array_files import HDF5_SUFFIXES, NETCDF_SUFFIXES, ArrayFile, reading
 from vp_keras.errors import OptionError
 
 # The names of CF, ODIM and KNMI for each of our options.
@@ -62,14 +62,14 @@ def stated(array: ArrayFile) -> dict[str, Any]:
     return facts
 
 
-def named_axes(array: ArrayFile) -> str | None:
+def named_axes(array: ArrayFile, keys: dict[str, tuple[int, ...]]) -> str | None:
     """The order of the axes, if the file's dimensions or its time coordinate settle it."""
     letters = {name: axis for axis, names in AXIS_NAMES.items() for name in names}
     axes = "".join(letters.get(name.lower(), "?") for name in _dimensions(array))
     if set("THW") <= set(axes) and "?" not in axes and len(set(axes)) == len(axes):
         return axes
     if len(array.shape) == 3:
-        times = [shape for key, shape in shapes_in(array.path).items() if key in _beside(array)]
+        times = [keys.get(key) for key in _beside(array)]
         fits = "".join("T" if (size,) in times else "-" for size in array.shape)
         return {"T--": "THW", "--T": "HWT"}.get(fits)
     return None

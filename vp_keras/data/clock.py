@@ -9,7 +9,7 @@ from collections.abc import Iterable
 import cftime
 import numpy as np
 
-from vp_keras.errors import OptionError, UserError
+from vp_keras.errors import OptionError
 from vp_keras.times import UNIX, utc
 
 # Tried in turn on names, once the punctuation between their digits is taken out.
@@ -42,14 +42,14 @@ class Clock:
         tick = float(self.ticks[frame])
         return f"{utc(tick):%Y-%m-%d %H:%M:%S}" if self.dated else f"number {tick:.15g}"
 
-    def check(self, name: str) -> None:
+    def fault(self) -> str | None:
+        """Says how the ticks fail to rise, if they do."""
         if not np.isfinite(self.ticks).all():
-            raise UserError(f"{name} has a frame whose time is missing.")
-        if len(late := np.flatnonzero(np.diff(self.ticks) <= 0)):
-            raise UserError(
-                f"{name} goes from {self.label(late[0])} to {self.label(late[0] + 1)} at frame "
-                f"{late[0] + 1}. Its times must rise, with no duplicates."
-            )
+            return "has a frame whose time is missing"
+        if not len(late := np.flatnonzero(np.diff(self.ticks) <= 0)):
+            return None
+        before, after = self.label(late[0]), self.label(late[0] + 1)
+        return f"goes from {before} to {after} at frame {late[0] + 1}, but times must rise"
 
 
 def usual_step(clocks: Iterable[Clock]) -> float | None:

@@ -1,13 +1,15 @@
 """Telling videos, frames and arrays apart."""
 
 import collections
+import contextlib
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from vp_keras.data import array_files, image_files, video_files
 from vp_keras.data.array_files import ArrayFile
 from vp_keras.data.locations import chosen, kind
-from vp_keras.errors import OptionError
+from vp_keras.description import Layout
+from vp_keras.errors import OptionError, UserError
 
 Family = Literal["videos", "frames", "arrays"]
 SUFFIXES = video_files.SUFFIXES | image_files.SUFFIXES
@@ -23,13 +25,13 @@ class Contents(NamedTuple):
     others: int
 
 
-def contents(path: Path, pattern: str | None = None, key: str | None = None) -> Contents:
+def contents(path: Path, layout: Layout) -> Contents:
     by_kind = collections.defaultdict(list)
-    for file in (files := chosen(path, SUFFIXES, pattern)):
+    for file in (files := chosen(path, SUFFIXES, layout.pattern)):
         by_kind[kind(file)].append(file)
     by_family: dict[Family, list[list[Path]]] = collections.defaultdict(list)
     for alike in by_kind.values():
-        by_family[_family(alike, key)].append(alike)
+        by_family[_family(alike, layout)].append(alike)
 
     def weight(family: Family) -> float:
         return sum(map(len, by_family[family])) / (THUMBNAILS + 1 if family == "frames" else 1)
@@ -44,8 +46,16 @@ def contents(path: Path, pattern: str | None = None, key: str | None = None) -> 
     return Contents(family, kept, len(files) - len(kept))
 
 
-def _family(files: list[Path], key: str | None) -> Family:
-    file, suffix = files[-1], kind(files[-1])
+def _family(files: list[Path], layout: Layout) -> Family:
+    """Judges by the last file that opens. Naming those that do not is the reader's job."""
+    for file in files[:0:-1]:
+        with contextlib.suppress(UserError):
+            return _family_of(file, len(files), layout)
+    return _family_of(files[0], len(files), layout)
+
+
+def _family_of(file: Path, count: int, layout: Layout) -> Family:
+    suffix = kind(file)
     if suffix == ".gif":
         return "videos" if image_files.holds_several(file) else "frames"
     if suffix in array_files.TIFF_SUFFIXES:
@@ -54,12 +64,13 @@ def _family(files: list[Path], key: str | None) -> Family:
         return "frames"
     if suffix not in array_files.SUFFIXES:
         return "videos"
-    if len(files) == 1:
+    if count == 1:
         return "arrays"
     shapes = array_files.shapes_in(file) or {"": ArrayFile(file).shape}
-    shape = shapes.get(key or "") or max(shapes.values(), key=len)
+    shape = shapes.get(layout.key or "") or max(shapes.values(), key=len)
     sides = [size for size in shape if size > 1]
-    one_frame = len(sides) == 2 or (len(sides) == 3 and sides[-1] <= MOST_CHANNELS)
+    has_channels = layout.per_frame or (not layout.axes and sides[-1:] <= [MOST_CHANNELS])
+    one_frame = len(sides) == 2 or (len(sides) == 3 and has_channels)
     return "frames" if one_frame else "arrays"
 
 

@@ -4,9 +4,9 @@ import dataclasses
 from typing import Any, Literal
 
 from vp_keras.data import image_files
-from vp_keras.data.from_frames import frame_source, series_of
+from vp_keras.data.from_frames import frame_source, joined, series_of
 from vp_keras.data.locations import chosen
-from vp_keras.data.numeric import NumericDataset
+from vp_keras.data.numeric import NumericDataset, in_time_order
 from vp_keras.data.stored import Stored
 from vp_keras.errors import OptionError
 
@@ -39,13 +39,13 @@ class Frames(NumericDataset):
             raise OptionError("channels", "It is for pictures. Other data keeps its channels.")
         self.channels = channels
         self.layout = dataclasses.replace(
-            self.layout, key=key, time_format=time_format, pattern=pattern
+            self.layout, key=key, time_format=time_format, pattern=pattern, per_frame=True
         )
 
     def sources(self) -> list[Stored]:
         path = self.existing_path("a folder of frames")
         files = chosen(path, image_files.SUFFIXES, self.layout.pattern)
-        return [
-            frame_source(series, self.pictures, self.channels, self.layout.key)
-            for series in series_of(files, self.layout.time_format)
-        ]
+        every = series_of(files, self.layout.time_format)
+        every = every if self.names else joined(every)  # Each folder may be held out by its name.
+        key = self.layout.key
+        return in_time_order([frame_source(s, self.pictures, self.channels, key) for s in every])

@@ -1,12 +1,13 @@
 """Files of one frame each, as sources of frames."""
 
 import collections
+import decimal
 import hashlib
 import itertools
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,10 +16,13 @@ from vp_keras.data.clock import Clock
 from vp_keras.data.image_files import Frame, read_frame
 from vp_keras.data.locations import kind
 from vp_keras.data.stored import Stored
-from vp_keras.errors import UserError
+from vp_keras.errors import OptionError, UserError
 from vp_keras.files import fingerprint
 
-NUMBER = re.compile(r"\d+")
+NUMBER = re.compile(r"\d+(?:\.\d+)?")
+YEAR_LAST = re.compile(r"(?<!\d)\d\d?([-._ ])\d\d?\1(19|20)\d\d(?!\d)")
+COUNTS_FRAMES = re.compile(r"(frame|image|img|(?<![a-z])[ft])[-._ ]?$", re.IGNORECASE)
+FEW_FRAMES = 10
 
 
 class Series(NamedTuple):
@@ -50,16 +54,21 @@ def series_of(files: list[Path], time_format: str | None = None) -> list[Series]
 
 def _counts_up(stems: list[str]) -> bool:
     """Whether names such as `20200101_0001` end in a counter that only looks like a time."""
-    last = [NUMBER.findall(stem)[-1] for stem in stems]
+    last = [re.findall(r"\d+", stem)[-1] for stem in stems]
     numbers = sorted(map(int, last))
     steps = [later - earlier for earlier, later in itertools.pairwise(numbers)]
-    return numbers[0] <= 1 and len(last[0]) > 2 and steps.count(1) > len(steps) / 2
+    return (
+        numbers[0] <= 1
+        and numbers[-1] < 60
+        and len(last[0]) > 2
+        and steps.count(1) > len(steps) / 2
+    )
 
 
 def _numbered(folder: Path, files: list[Path], stems: list[str]) -> list[Series]:
     """The counter is the first number that, with all before it, tells the files apart."""
     fields = [
-        [(stem[: match.start()], int(match[0])) for match in NUMBER.finditer(stem)]
+        [(stem[: match.start()], decimal.Decimal(match[0])) for match in NUMBER.finditer(stem)]
         for stem in stems
     ]
     if sum(map(bool, fields)) <= len(files) / 2:
@@ -74,6 +83,7 @@ def _numbered(folder: Path, files: list[Path], stems: list[str]) -> list[Series]
     groups = collections.defaultdict(list)
     for file, (prefix, number) in zip(files, counters, strict=True):
         groups[prefix].append((file, number))
+    _check_plausible(files[0], groups, {m[0] for stem in stems if (m := YEAR_LAST.search(stem))})
     found = []
     for prefix, members in groups.items():
         name = folder / prefix.rstrip("_-. ") if len(groups) > 1 else folder
@@ -81,7 +91,38 @@ def _numbered(folder: Path, files: list[Path], stems: list[str]) -> list[Series]
     return found
 
 
-def _ordered(name: str, files: list[Path], ticks: list[int], *, dated: bool) -> Series:
+def _check_plausible(file: Path, groups: dict[str, list], dates: set[str]) -> None:
+    """Refuses names in which the number that was found may well not be time."""
+    longest = max(map(len, groups.values()))
+    if len(dates) > 1 and not COUNTS_FRAMES.search(next(iter(groups))) and len(dates) >= longest:
+        message = f"Say how {file.name} gives its date, as in data.time_format=%d-%m-%Y."
+        raise OptionError("time_format", message)
+    if longest < min(FEW_FRAMES, len(groups)) and not COUNTS_FRAMES.search(next(iter(groups))):
+        raise UserError(
+            f"Names such as {file} have several numbers, and it is not clear which is time. Set "
+            "data.time_format, choose one series with data.pattern, or give each its own folder."
+        )
+
+
+def joined(every: list[Series]) -> list[Series]:
+    """Joins folders that are named by numbers, such as days, where time runs on into the next."""
+    clocks = [series.clock for series in every if series.clock and series.clock.dated]
+    numeric = all(re.fullmatch(r"[\d_.-]+", series.files[0].parent.name) for series in every)
+    if not numeric or len(clocks) < len(every) or len(every) == 1:
+        return every
+    ticks = np.concatenate([each.ticks for each in clocks])
+    if (np.diff(ticks) <= 0).any():
+        return every
+    files = [file for series in every for file in series.files]
+    names = dict(zip(np.cumsum([0, *(len(s.files) for s in every)]), every, strict=False))
+    starts = [0, *(at for at in Clock(ticks).breaks(0, len(ticks)) if at in names), len(ticks)]
+    return [
+        Series(names[start].name, files[start:stop], Clock(ticks[start:stop], dated=True))
+        for start, stop in itertools.pairwise(starts)
+    ]
+
+
+def _ordered(name: str, files: list[Path], ticks: list[Any], *, dated: bool) -> Series:
     # Counted from the first, since float64 cannot tell nanosecond stamps apart.
     order, first = sorted(range(len(files)), key=ticks.__getitem__), min(ticks)
     for one, other in itertools.pairwise(order):

@@ -3,6 +3,7 @@
 import dataclasses
 import logging
 import math
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,7 +14,7 @@ from vp_keras.data import formats, video_files
 from vp_keras.data.array_files import ArrayFile, shapes_in
 from vp_keras.data.clock import usual_step
 from vp_keras.data.from_arrays import array_sources, checked_axes
-from vp_keras.data.from_frames import frame_source, series_of
+from vp_keras.data.from_frames import frame_source, joined, series_of
 from vp_keras.data.numeric import Lookup, Values, declared, encoding_of
 from vp_keras.data.stored import Stored, resized
 from vp_keras.description import Description
@@ -24,6 +25,7 @@ from vp_keras.typing import FrameCount, Positive, Side
 # Pictures this bright are on another scale, such as 0-255, rather than overshooting 1.
 BRIGHTEST = 10
 MAX_INPUT_BYTES = 2**32
+RESCALING = frozenset({"gain", "offset", "lookup"})
 
 
 @dataclasses.dataclass(frozen=True)
@@ -55,7 +57,7 @@ class InputOptions(Component):
         context: FrameCount | None = None,
         axes: str | None = None,
         key: str | None = None,
-        time_key: str | None = None,
+        time_key: str | Literal[False] | None = None,
         time_format: str | None = None,
         time_step: Positive | None = None,
         pattern: str | None = None,
@@ -82,13 +84,15 @@ class InputOptions(Component):
     def applied_to(self, data: Description) -> Description:
         if (self.facts["context"] or 0) > data.context:
             raise OptionError("context", f"The run reads at most {data.context} frames.")
-        layout = dataclasses.replace(data.layout, **{k: v for k, v in self.layout.items() if v})
+        layout = dataclasses.replace(
+            data.layout, **{k: v for k, v in self.layout.items() if v is not None}
+        )
         facts = {name: value for name, value in self.facts.items() if value}
         if self.packing and data.pictures:
             raise OptionError(next(iter(self.packing)), "This run was trained on pictures.")
         if self.packing:
             kept = dataclasses.asdict(data.encoding)
-            if self.packing.keys() & {"gain", "offset", "lookup"}:
+            if self.packing.keys() & RESCALING:
                 kept = {"no_data": kept["no_data"], "floor": kept["floor"]}
                 facts |= {"stated": None, "stored_as": None}
             kept = {name: value for name, value in kept.items() if value is not None}
@@ -104,9 +108,9 @@ def context_from_file(path: Path, data: Description, options: InputOptions) -> C
     if path.is_file() and path.suffix.lower() == ".npy" and not options.layout["axes"]:
         array = ArrayFile(path)
         if _is_plain(array.shape, data) or len(array.shape) != len(data.layout.axes or ""):
-            return context_from_array(array, data, str(path))
+            return context_from_array(array, data, str(path), options.packing)
 
-    family, files, _ = formats.contents(path, data.layout.pattern, data.layout.key)
+    family, files, _ = formats.contents(path, data.layout)
     if family == "videos":
         ends = [_end_of_video(file, data) for file in files]
     else:
@@ -125,8 +129,14 @@ def context_from_file(path: Path, data: Description, options: InputOptions) -> C
     return context
 
 
-def context_from_array(stored: np.ndarray | ArrayFile, data: Description, name: str) -> Context:
-    """Takes `(T, H, W, C)` or `(B, T, H, W, C)`. Floats are already in the data's units."""
+def context_from_array(
+    stored: np.ndarray | ArrayFile, data: Description, name: str, told: Collection[str] = ()
+) -> Context:
+    """Takes `(T, H, W, C)` or `(B, T, H, W, C)`. Floats are in the data's units.
+
+    Args:
+        told: The options of `data.encoding` that were set for this input. They apply to floats too.
+    """
     shape, channels = stored.shape, data.frame_shape[-1]
     if not _is_plain(shape, data):
         raise UserError(
@@ -134,14 +144,29 @@ def context_from_array(stored: np.ndarray | ArrayFile, data: Description, name: 
         )
     _check_length(name, shape[-4], data)
     last = stored[..., -data.context :, :, :, :]
-    if last.dtype.kind == "f":
-        low, high = data.range
-        marks = tuple(value for value in data.encoding.no_data if not low <= value <= high)
-        frames = Encoding(no_data=marks, floor=data.encoding.floor).decode(last)
+    if last.dtype.kind == "f" and RESCALING.isdisjoint(told):
+        frames = _for_floats(data, "no_data" in told, name).decode(last)
     else:
         frames = data.decode(last)
     _check_values(frames, data, name)
     return Context(resized(frames, data.layout.size), data.time_step)
+
+
+def _for_floats(data: Description, marked: bool, name: str) -> Encoding:
+    """Rescales nothing, and masks only the values that cannot be a measurement."""
+    encoding, (low, high) = data.encoding, data.range
+    if "float" in (data.stored_as or ""):
+        if (encoding.gain, encoding.offset) == (1, 0):
+            return encoding
+        logging.getLogger(__name__).warning(
+            "%s is taken to be in the data's units. If it is stored as the training files were, "
+            "add data.gain=%g data.offset=%g.",
+            name,
+            encoding.gain,
+            encoding.offset,
+        )
+    marks = tuple(value for value in encoding.no_data if marked or not low <= value <= high)
+    return Encoding(no_data=marks, floor=encoding.floor)
 
 
 def _is_plain(shape: tuple[int, ...], data: Description) -> bool:
@@ -155,7 +180,7 @@ def _sources(
     key = options.layout["key"] or formats.frames_key(files[-1], layout.key)
     if family == "frames":
         channels = data.frame_shape[-1] if data.pictures else None
-        every = series_of(files, layout.time_format)
+        every = joined(series_of(files, layout.time_format))
         return [frame_source(series, data.pictures, channels, key) for series in every]
     # An input need not have the time coordinate that the training files had.
     has_times = any(name.endswith(layout.time_key or "") for name in shapes_in(files[-1]))

@@ -9,7 +9,7 @@ import numpy as np
 from vp_keras.data.array_files import ArrayFile
 from vp_keras.data.clock import usual_step
 from vp_keras.data.splitting import Found, SequenceDataset
-from vp_keras.data.stored import Stored
+from vp_keras.data.stored import Stored, packing
 from vp_keras.data.survey import Survey
 from vp_keras.description import Description, Layout
 from vp_keras.encoding import Encoding
@@ -144,6 +144,14 @@ class NumericDataset(SequenceDataset):
         return f"{part.min()} to {part.max()} in its first frames"
 
 
+def in_time_order(sources: list[Stored]) -> list[Stored]:
+    """So that the latest are held out, whatever their names. Sources without dates stay put."""
+    starts = [source.clock.ticks[0] for source in sources if source.clock and source.clock.dated]
+    if len(starts) < len(sources):
+        return sources
+    return [sources[index] for index in np.argsort(starts, kind="stable")]
+
+
 def declared(**options: Any) -> dict[str, Any]:
     """Checks the options of an encoding, and returns those that are set."""
     given = {name: value for name, value in options.items() if value is not None}
@@ -157,12 +165,12 @@ def declared(**options: Any) -> dict[str, Any]:
 
 def encoding_of(facts: dict[str, Any], least: float) -> Encoding:
     """`least` is what dry pixels become if `facts` have no floor."""
-    facts = {name: value for name, value in facts.items() if name != "units"}
+    facts = dict(facts)
     if isinstance(facts.get("lookup"), Path):
         facts["lookup"] = _read_lookup(facts["lookup"])
     if facts.get("dry"):
         facts.setdefault("floor", least)
-    return Encoding.from_json(facts)
+    return packing(facts)
 
 
 def _read_lookup(path: Path) -> list[float | None]:

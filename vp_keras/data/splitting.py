@@ -1,13 +1,14 @@
 """Dividing sequences among training, validation and test, before any window is cut."""
 
-import fnmatch
 import os
 import re
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
 from typing import Annotated, Any, Literal, NamedTuple
 
 from annotated_types import Predicate
 
-from vp_keras.data.dataset import Dataset, Splits
+from vp_keras.data.dataset import Dataset, Span, Splits
 from vp_keras.data.sequences import Sequence, TooFewFrames, Windows
 from vp_keras.description import Description
 from vp_keras.errors import OptionError
@@ -90,6 +91,8 @@ class SequenceDataset(Dataset):
         elif not (parts := self._whole(usable, keep_apart=True)):
             parts = self._whole(usable, keep_apart=False)
             notes.append("Too few sequences to keep the splits apart: they share frames.")
+        elif between := len(usable) - sum(map(len, parts.values())):
+            notes.append(f"Sequences left out as they run into a held-out one: {between}.")
         parts |= named
         apart = self.held_out_stride or length
         return Splits(
@@ -108,7 +111,7 @@ class SequenceDataset(Dataset):
             places = [s.name.removeprefix(f"{root}{os.sep}") for s in sequences]
             chosen: set[int] = set()
             for pattern in patterns:
-                if not (hits := {i for i, at in enumerate(places) if _is_named(at, pattern)}):
+                if not (hits := _named(places, pattern)):
                     raise OptionError(
                         split,
                         f"No sequence that is still free is named {pattern!r}. "
@@ -142,7 +145,7 @@ class SequenceDataset(Dataset):
 
     def _blocks(self, sequences: list[Sequence], length: int) -> Parts:
         parts: Parts = {}
-        for sequence in sequences:
+        for sequence in _trimmed(sequences):
             blocks = self._cut(sequence, length, self._sizes(len(sequence), least=length))
             # Gaps can leave so little that each held-out block gets one clip, not its share.
             blocks = blocks or self._cut(sequence, length, dict.fromkeys(reversed(self.shares), 0))
@@ -170,15 +173,34 @@ class SequenceDataset(Dataset):
         return blocks
 
 
+def _trimmed(sequences: list[Sequence]) -> Iterator[Sequence]:
+    """Takes from each sequence the first frames that it shares with the one before."""
+    before = Span("", 0, 0)
+    for sequence in sequences:
+        place = sequence.series or sequence.span
+        shared = before.stop - place.start if place.overlaps(before) else 0
+        yield sequence.part(min(shared, len(sequence)), len(sequence))
+        before = place
+
+
 def _longest(sequence: Sequence) -> int:
     return max(map(len, sequence.unbroken()))
 
 
-def _is_named(place: str, pattern: str) -> bool:
-    """Whether `pattern` matches whole parts of `folder/file.h5:group/array`, suffix or not."""
-    parts = "/" + re.sub(r"[:\\]", "/", place) + "/"
+def _named(places: list[str], pattern: str) -> set[int]:
+    """Finds `pattern` as whole parts of `folder/file.h5:group/array[row]`, suffix or not.
+
+    If it names something at the top, things further down that share the name do not count.
+    """
+    if pattern in places:
+        return {places.index(pattern)}
     name = pattern.replace(":", "/").strip("/")
-    return place == pattern or any(fnmatch.fnmatchcase(parts, f"*/{name}{end}*") for end in "/.")
+    paths = ["/" + re.sub(r"[:\\]|\[\d+\]$", "/", place) + "/" for place in places]
+    for above in ("", "*"):
+        forms = [f"{above}/{name}{end}*" for end in "/."]
+        if hits := {i for i, at in enumerate(paths) if any(fnmatchcase(at, f) for f in forms)}:
+            break
+    return hits
 
 
 def _gap_notes(sequences: list[Sequence], length: int) -> list[str]:

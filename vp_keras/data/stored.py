@@ -59,16 +59,18 @@ class Stored:
         if data.stated is None or self.stated in ({}, data.stated):
             return data.encoding
         units = self.stated.get("units")
-        if units and data.units and units.lower() != data.units.lower():
+        accepted = [each.lower() for each in (data.units, data.stated.get("units")) if each]
+        if units and accepted and units.lower() not in accepted:
             raise UserError(
                 f"{self.name} is in {units}, not {data.units}. To convert it, give data.gain and "
                 "data.offset, or data.lookup."
             )
-        packing = {name: value for name, value in self.stated.items() if name != "units"}
-        kept = {"floor": data.encoding.floor}
-        if kept["floor"] is None and "dry" in packing:
-            kept["floor"] = data.range[0]
-        return Encoding.from_json(kept | packing)
+        # Whatever the recipe set against the training files' own word holds for this file too.
+        usual, used = dataclasses.asdict(packing(data.stated)), dataclasses.asdict(data.encoding)
+        kept = {name: used[name] for name in used if data.stated and used[name] != usual[name]}
+        dry = data.range[0] if "dry" in self.stated else None
+        floor = dry if used["floor"] is None else used["floor"]
+        return packing(self.stated | kept | {"floor": floor})
 
     def values(self, data: Description, start: int, stop: int) -> np.ndarray:
         """Returns float32 in the data's units, resized if its layout has a size."""
@@ -97,6 +99,10 @@ class Stored:
             return values
         depth = "uint16" if self.dtype.itemsize == 2 else "uint8"
         return np.rint(values * np.iinfo(depth).max).astype(depth)
+
+
+def packing(facts: dict[str, Any]) -> Encoding:
+    return Encoding.from_json({name: value for name, value in facts.items() if name != "units"})
 
 
 def _decoded(

@@ -21,6 +21,7 @@ from vp_keras.starter.draft import Draft, asking
 # Short contexts, so that a forecast needs few frames.
 WINDOWS = {"pictures": (5, 10), "physical": (3, 6)}
 ENOUGH_CLIPS = 4
+DARKEST = 0.25  # Floats that stay below this are not pictures.
 WIDEST = [-1e37, 1e37]
 PATHS = (("data", "lookup"), ("train", "from_run"))
 
@@ -105,7 +106,7 @@ def _find(draft: Draft, physical: bool) -> Found:
     if not physical:
         unbounded.pop("channels", None)
     low, high = _dataset(unbounded).find().extremes
-    if physical or low < 0 or high > 1:
+    if physical or low < 0 or not DARKEST < high <= 1:
         reason = f"found: {low:g} to {high:g}. Forecasts are clipped to it"
         draft.choose("data.range", _rounded_out(low, high), reason)
     return _dataset(draft.data).find()

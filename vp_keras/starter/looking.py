@@ -7,7 +7,7 @@ import numpy as np
 
 from vp_keras import components, registry
 from vp_keras.data import formats, image_files, video_files
-from vp_keras.data.array_files import ArrayFile, keys_matching
+from vp_keras.data.array_files import ArrayFile, keys_matching, shapes_in
 from vp_keras.data.attributes import named_axes
 from vp_keras.data.from_arrays import array_sources, checked_axes
 from vp_keras.data.from_frames import frame_source, series_of
@@ -46,7 +46,9 @@ def look(path: Path, draft: Draft) -> tuple[Sizes, bool]:
         The sizes of some frames, and whether the values are physical rather than pictures.
     """
     given = draft.data
-    family, files, others = formats.contents(path, given.get("pattern"), given.get("key"))
+    told = {name: str(given[name]) for name in ("axes", "key", "pattern") if given.get(name)}
+    layout = Layout.from_json(told | {"per_frame": given.get("type") == "frames"})
+    family, files, others = formats.contents(path, layout)
     if "axes" in given and family == "frames":
         family = "arrays"
     draft.choose("data.type", family)
@@ -72,8 +74,8 @@ def look(path: Path, draft: Draft) -> tuple[Sizes, bool]:
             draft.choose(f"data.{option}", value, "as the files state")
     sample = _sample(sources[0])
     physical = bool(PHYSICAL & given.keys() or sources[0].stated) or not plain
-    told = {"no_data", "lookup"} & (given.keys() | sources[0].stated.keys())
-    if not told and sum(source.shape[0] for source in sources) >= FEWEST_FRAMES:
+    settled = {"no_data", "lookup"} & (given.keys() | sources[0].stated.keys())
+    if not settled and sum(source.shape[0] for source in sources) >= FEWEST_FRAMES:
         _ask_about_marks(sample, physical)
     physical = physical or not (sample.dtype.kind in "bf" or sample.dtype == np.uint8)
     return {(source.shape[1], source.shape[2]) for source in sources}, physical
@@ -113,6 +115,8 @@ def _look_at_frames(files: list[Path], draft: Draft) -> tuple[list[Stored], bool
     """Also tells whether the files hold anything but a palette's indices."""
     key = draft.data.get("key")
     every = _spread(series_of(files, draft.data.get("time_format")), FILES_SAMPLED)
+    first = ", ".join(file.name for file in every[0].files[:3])
+    draft.findings.append(f"The first sequence begins: {first}.")
     frames = [image_files.read_frame(file, key) for file in _spread(every[0].files, FRAMES_SAMPLED)]
     # Pictures that were reduced to a palette each get their own.
     palettes = {None if frame.palette is None else frame.palette.tobytes() for frame in frames}
@@ -128,7 +132,8 @@ def _look_at_frames(files: list[Path], draft: Draft) -> tuple[list[Stored], bool
 
 def _look_at_arrays(files: list[Path], draft: Draft) -> list[Stored]:
     key = draft.data.get("key")
-    if axes := named_axes(ArrayFile(files[0], keys_matching(files[0], key)[0], reread=False)):
+    first = ArrayFile(files[0], keys_matching(files[0], key)[0], reread=False)
+    if axes := named_axes(first, shapes_in(files[0])):
         draft.choose("data.axes", axes, "from the file's coordinates")
     layout = Layout(checked_axes(draft.data.get("axes")), key, draft.data.get("time_key"))
     every = (array_sources(file, layout) for file in _spread(files, FILES_SAMPLED))

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from vp_keras import backend, components, registry
 from vp_keras.description import Description
+from vp_keras.models import InUnits
 from vp_keras.recipes import Recipe
 from vp_keras.runs.folder import RunFolder
 from vp_keras.starter.draft import Draft
@@ -68,7 +69,9 @@ def choose_schedule(draft: Draft, limits: Budget) -> None:
     steps = min(limits.steps, 100 * math.ceil(PASSES * clips * crops / limits.batch_size / 100))
     draft.choose("train.steps", steps, f"a few minutes on {limits.machine}; raise it to go on")
     draft.choose("train.batch_size", limits.batch_size)
-    if shrunk((height, width), limits.side) != [height, width]:
+    large = shrunk((height, width), limits.side) != [height, width]
+    parts, _ = Recipe({"data": draft.data, "model": draft.values["model"]}).build()
+    if large and not InUnits(parts.model, data).model.fixes_frame_size:
         crop = {"type": "crop", "size": [limits.side] * 2}
         draft.choose("train.augment", [crop], "trains on parts; forecasts are of whole frames")
     tuning = draft.values["train"].get("from_run")
