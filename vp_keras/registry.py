@@ -1,8 +1,9 @@
 """Named components from entry points, imported only when used."""
 
 import functools
+import importlib
 import logging
-from importlib import metadata, resources
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -44,12 +45,14 @@ def load(kind: str, name: str) -> Any:
     entry, path = owners[0]
     if path:
         return path
+    subject = f"The {KINDS[kind]} {name!r} of {_owner(entry)}"
     try:
-        return entry.load()
-    except Exception as error:
-        raise UserError(
-            f"The {KINDS[kind]} {name!r} of {_owner(entry)} failed to load: {error!r}"
-        ) from error
+        found = entry.load()
+    except (Exception, SystemExit) as error:
+        raise UserError(f"{subject} failed to load: {error!r}") from error
+    if not any(vars(base).get("kind") == kind for base in getattr(found, "__mro__", ())):
+        raise UserError(f"{subject} does not subclass the base class of {kind}.")
+    return found
 
 
 def _owner(entry: metadata.EntryPoint) -> str:
@@ -73,8 +76,17 @@ def _index(kind: str) -> dict[str, list[tuple[metadata.EntryPoint, Path | None]]
 def _recipes(entry: metadata.EntryPoint) -> dict[str, Path]:
     """The YAML files in the package that `entry` names, each named by its path there."""
     try:
-        root = Path(str(resources.files(entry.module)))
-    except Exception as error:
-        logging.getLogger(__name__).warning("Cannot read recipes of %s: %r", _owner(entry), error)
+        roots = [Path(folder) for folder in importlib.import_module(entry.module).__path__]
+    except (Exception, SystemExit) as error:
+        _warn_once(f"Cannot read recipes of {_owner(entry)}: {error!r}")
         return {}
-    return {f.relative_to(root).with_suffix("").as_posix(): f for f in root.rglob("*.yaml")}
+    return {
+        file.relative_to(root).with_suffix("").as_posix(): file
+        for root in roots
+        for file in root.rglob("*.yaml")
+    }
+
+
+@functools.cache
+def _warn_once(message: str) -> None:
+    logging.getLogger(__name__).warning(message)

@@ -44,7 +44,7 @@ def learns(specimen: Specimen) -> None:
         raise Fault(
             f"In {settings.steps} steps its validation {settings.monitor.name} went from "
             f"{first:.4g} to {best:.4g} at best. It has to improve by {LEAST_GAIN:.0%}.\n"
-            "See that the loss reaches the weights that `infer` uses, or give the recipe more steps."
+            "See that the loss reaches the weights that `infer` uses, or train for more steps."
         )
 
 
