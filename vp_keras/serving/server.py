@@ -44,6 +44,7 @@ class Server:
             proxy_headers=False,
             log_level="warning",
             access_log=False,
+            timeout_keep_alive=75,  # The default of 5 s would cut off a feed between its frames.
             timeout_graceful_shutdown=limits.shutdown_seconds,
         )
         self.uvicorn = uvicorn.Server(config)
