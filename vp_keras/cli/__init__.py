@@ -6,7 +6,19 @@ from typing import Any
 
 import click
 
-from vp_keras.cli import bench, check, evaluate, export, init, ls, predict, show, train
+from vp_keras.cli import (
+    bench,
+    check,
+    evaluate,
+    export,
+    init,
+    ls,
+    new_plugin,
+    predict,
+    serve,
+    show,
+    train,
+)
 from vp_keras.errors import TrainingDiverged, UserError
 
 
@@ -33,5 +45,5 @@ def main() -> None:
     logging.getLogger("absl").setLevel(logging.ERROR)
 
 
-for module in (init, train, check, evaluate, predict, export, bench, ls, show):
+for module in (init, train, check, evaluate, predict, export, serve, bench, ls, show, new_plugin):
     main.add_command(module.command)
