@@ -44,9 +44,9 @@ def install(tmp_path):
 
 @pytest.mark.parametrize("marker", ["__init__.py", "not-a-package.txt"])
 def test_another_package_adds_recipes(install, marker):
-    files = {f"acme_recipes/{marker}": "", "acme_recipes/acme/tiny.yaml": TINY}
+    files = {f"acme_recipes/{marker}": "", "acme_recipes/acme/short.yaml": TINY}
     install({"vp_keras.recipes": {"acme": "acme_recipes"}}, files)
-    assert Recipe("acme/tiny").build()[0].train.steps == 7
+    assert Recipe("acme/short").build()[0].train.steps == 7
 
 
 def test_a_clash_names_both_owners_and_spares_other_names(install):
