@@ -29,6 +29,11 @@ def replacing(target: Path) -> Iterator[Path]:
         shutil.rmtree(scratch)
 
 
+def write_bytes(target: Path, content: bytes) -> None:
+    with replacing(target) as draft:
+        draft.write_bytes(content)
+
+
 def write_text(target: Path, text: str) -> None:
     with replacing(target) as draft:
         draft.write_text(text, encoding="utf-8")

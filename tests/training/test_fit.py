@@ -1,7 +1,5 @@
-import csv
 import io
 import json
-import shutil
 
 import numpy as np
 import pytest
@@ -11,6 +9,7 @@ from tensorboard.backend.event_processing.plugin_event_accumulator import EventA
 
 import vp_keras
 from tests.samples import snapshot, vpk
+from tests.training.tiny import latest_state, rows
 from vp_keras.data.sequences import Windows
 from vp_keras.training.supervisor import Supervisor
 
@@ -19,15 +18,6 @@ SMALL = (
     "train={steps: 6, checkpoint_every: 2, validate_every: 1}",
     "train.optimizer.learning_rate={type: cosine, peak: 0.01}",
 )
-
-
-def rows(run):
-    return list(csv.DictReader((run / "metrics.csv").read_text().splitlines()))
-
-
-def latest_state(run):
-    with np.load(max((run / "checkpoints").iterdir())) as file:
-        return np.concatenate([file[name].ravel() for name in file if name != "paths"])
 
 
 def test_training_learns_the_motion(trained):
@@ -55,39 +45,19 @@ def test_tensorboard_gets_curves_and_animations(trained):
     assert Image.open(io.BytesIO(gif)).n_frames > 3
 
 
-def test_an_interrupted_and_moved_run_ends_as_an_unbroken_one(trained, tmp_path, monkeypatch):
-    recipe = trained / "recipe.yaml"
-    vp_keras.train(recipe, *SMALL, output=tmp_path / "whole")
-    step_done = Supervisor.on_train_batch_end
-
-    def interrupt_after_three(self, batch, logs):
-        step_done(self, batch, logs)
-        if self.step == 3:
-            raise KeyboardInterrupt
-
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Supervisor, "on_train_batch_end", interrupt_after_three)
-        vp_keras.train(recipe, *SMALL, output=tmp_path / "broken")
-    moved = shutil.move(tmp_path / "broken", tmp_path / "moved [1]")
-    vp_keras.train(recipe, *SMALL, output=moved)
-    assert np.array_equal(latest_state(moved), latest_state(tmp_path / "whole"))
-    assert rows(moved) == rows(tmp_path / "whole")
-    assert len(list((moved / "checkpoints").glob("*.npz"))) == 2
-
-
 def test_a_non_finite_loss_stops_the_run_and_spares_its_checkpoint(trained, tmp_path, monkeypatch):
     draw, before = Windows.draw, {}
-    step_done = Supervisor.on_train_batch_end
+    step_done = Supervisor.after_step
 
     def poisoned_from_step_three(self, number, seed):
         return {"frames": draw(self, number, seed)["frames"] * (np.nan if number >= 8 else 1)}
 
-    def note_files_at_step_two(self, batch, logs):
-        step_done(self, batch, logs)
+    def note_files_at_step_two(self, logs, stopping):
+        step_done(self, logs, stopping)
         before.update(snapshot(tmp_path / "checkpoints"))
 
     monkeypatch.setattr(Windows, "draw", poisoned_from_step_three)
-    monkeypatch.setattr(Supervisor, "on_train_batch_end", note_files_at_step_two)
+    monkeypatch.setattr(Supervisor, "after_step", note_files_at_step_two)
     result = vpk("train", trained / "recipe.yaml", *SMALL, "-o", tmp_path)
     assert result.exit_code == 1
     assert "not finite at step 3. The checkpoint of step 2" in result.stderr

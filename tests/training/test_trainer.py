@@ -1,74 +1,56 @@
-"""The shared step, on models of other kinds than the recurrent predictors."""
+"""The shared step, on one device."""
 
-import subprocess
-import sys
+import shutil
 
-import numpy as np
+import keras
 import pytest
 import tensorflow as tf
-from keras import ops
 
-from vp_keras import load
-from vp_keras.description import Description, Field
-from vp_keras.models import InUnits, Model
-from vp_keras.optimizers import Optimizer
-from vp_keras.recipes.sections import Train
-from vp_keras.training.trainer import Trainer
+import vp_keras
+from tests.training import rivals
+from tests.training.tiny import assert_close_runs, assert_same_run, latest_state, rows
+from vp_keras.training import precision
 
-
-class Descent(Optimizer):
-    def make(self, total):
-        return tf.keras.optimizers.SGD(self.rate(total))
-
-
-class Rivals(Model):
-    """Two parameter groups, each with a loss that depends on both, and a field that is a label."""
-
-    needs = ("frames", "label")
-
-    def build(self, shape):
-        self.critic = self.add_weight(shape=(), initializer="zeros")
-        self.maker = self.add_weight(shape=(), initializer="ones")
-
-    def groups(self):
-        return {"critic": [self.critic], "maker": [self.maker]}
-
-    def loss_terms(self, batch, step):
-        if step.group == "critic":
-            return {"judging": ops.square(self.critic - self.maker * batch["label"])}
-        brightness = ops.mean(batch["frames"], axis=(1, 2, 3, 4))
-        return {"fooling": self.critic * self.maker * brightness}
+ONE = tf.distribute.OneDeviceStrategy("CPU:0")
 
 
 def test_groups_are_updated_in_turn_each_by_its_own_loss():
-    fields = {"frames": Field((None, 2, 2, 1), "observed"), "label": Field((), "target")}
-    model = Rivals()
-    settings = Train(Descent(0.1), monitor=None, steps=1, batch_size=2)
-    trainer = Trainer(InUnits(model, Description(fields, context=1, horizon=0)), settings)
-    batch = {"id": [0, 1], "frames": tf.fill((2, 1, 2, 2, 1), 0.5), "label": [1.0, 3.0]}
-    logs = trainer.fit(tf.data.Dataset.from_tensors(batch), shuffle=False, verbose=0).history
-
-    # The critic's gradient is -2 mean(label) = -4. The maker's is the new critic times 0.5.
-    assert float(model.critic) == pytest.approx(0.4)
-    assert float(model.maker) == pytest.approx(1 - 0.1 * 0.4 * 0.5)
-    found = [logs[name][0] for name in ("loss_judging", "loss_fooling", "loss")]
-    assert found == pytest.approx([5, 0.2, 5.2])
+    rivals.check_steps(ONE)
 
 
-TWO_DEVICES = """
-import sys, vp_keras, tensorflow as tf
-(cpu,) = tf.config.list_physical_devices("CPU")
-tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
-for strategy in ("single", "mirrored"):
-    changes = "train.steps=5", "model.type=convlstm", "model.filters=4", "model.layers=1"
-    changes += "model.sampling=scheduled", "train.optimizer.epsilon=1e-4"
-    vp_keras.train(sys.argv[1], *changes, f"train.strategy={strategy}", output=strategy)
-"""
+def test_the_loss_scale_falls_on_overflow_and_rises_again(monkeypatch):
+    monkeypatch.setattr(precision, "DOUBLE_EVERY", rivals.STEPS)
+    trainer, _ = rivals.trained(ONE, batch_size=1, precision="mixed_float16")
+    # The critic's largest gradient is 8.7, and float16 ends at 65,504. So 2**12 fits, and the
+    # last step doubles that. The maker's are all under 1.
+    assert float(trainer.scales["critic"].variable.numpy()) == 2**13
+    assert float(trainer.scales["maker"].variable.numpy()) == 2**16
 
 
-def test_two_mirrored_devices_train_as_one_does(trained, tmp_path):
-    command = [sys.executable, "-c", TWO_DEVICES, trained / "recipe.yaml"]
-    subprocess.run(command, cwd=tmp_path, check=True, timeout=300)
-    one, two = (load(tmp_path / name).model.get_weights() for name in ("single", "mirrored"))
-    for ours, theirs in zip(one, two, strict=True):
-        np.testing.assert_allclose(ours, theirs, atol=1e-5)
+def test_three_passes_of_one_clip_match_one_of_three(recipe, unbroken, tmp_path):
+    vp_keras.train(recipe, "train.batch_size=1", "train.accumulate=3", output=tmp_path)
+    assert_close_runs(tmp_path, unbroken)
+
+
+@pytest.mark.parametrize("name", ["mixed_bfloat16", "mixed_float16"])
+def test_mixed_precision_gives_an_ordinary_run(recipe, unbroken, tmp_path, name):
+    run = vp_keras.train(recipe, f"train.precision={name}", output=tmp_path / "run")
+    assert keras.config.dtype_policy().name == run.model.model.compute_dtype == "float32"
+    ours, theirs = (float(rows(each)[-1]["loss"]) for each in (run.folder.path, unbroken))
+    assert ours == pytest.approx(theirs, rel=0.02)
+    assert ours != pytest.approx(theirs, rel=1e-7)
+    found = run.evaluate("eval.split=validation")["metrics"]["mse"]
+    assert found == min(float(row["val_mse"]) for row in rows(run.folder.path))
+    if name == "mixed_float16":
+        assert run.export(tmp_path / "model").is_dir()  # Exporting compares with `predict`.
+
+
+def test_the_loss_scale_resumes(recipe, tmp_path, monkeypatch):
+    monkeypatch.setattr(precision, "DOUBLE_EVERY", 2)
+    half, whole, broken = "train.precision=mixed_float16", tmp_path / "whole", tmp_path / "broken"
+    vp_keras.train(recipe, half, output=whole)
+    shutil.copytree(whole, broken)
+    (broken / "checkpoints" / "step-000000005.npz").unlink()
+    vp_keras.train(recipe, half, output=broken)
+    assert_same_run(broken, whole)
+    assert latest_state(broken)[-1] == 2**17

@@ -11,7 +11,7 @@ from vp_keras.api.run import Run, load
 from vp_keras.data.dataset import Splits, stack
 from vp_keras.errors import UserError
 from vp_keras.evaluation.scoring import check_scoring
-from vp_keras.files import replacing, write_json, write_text
+from vp_keras.files import write_bytes, write_json, write_text
 from vp_keras.pictures.sheets import comparison_gif
 from vp_keras.recipes import Recipe, RecipeSource
 from vp_keras.recipes.sections import Parts
@@ -52,23 +52,28 @@ def init(
 
 def train(
     recipe: RecipeSource, *overrides: str, output: str | os.PathLike[str] | None = None
-) -> Run:
+) -> Run | Any:
     """Trains a recipe, or resumes its run, then scores it into the run's `scores.json`.
 
     Args:
         recipe: A file, a packaged name, or a mapping shaped like the YAML.
         overrides: Such as `train.steps=100`.
         output: The run folder. Default: `runs/<the recipe's name>`.
+
+    Returns:
+        The run. Among several workers, all but the chief get None.
     """
     plan = Recipe(recipe, overrides)
     path = Path("runs", plan.short_name) if output is None else Path(output)
-    splits, parts = fit(plan, path)
-    run = load(path)
-    scores, preview = run.score_on(splits, parts.eval)
-    write_json(run.folder.scores, scores)
-    with replacing(run.folder.forecast) as draft:
-        draft.write_bytes(preview)
-    return run
+
+    def score(splits: Splits, parts: Parts) -> Run:
+        run = load(path)
+        scores, preview = run.score_on(splits, parts.eval)
+        write_bytes(run.folder.forecast, preview)
+        write_json(run.folder.scores, scores)  # Last, so that it marks a finished run.
+        return run
+
+    return fit(plan, path, score)
 
 
 def check(recipe: RecipeSource, *overrides: str) -> dict[str, Any]:

@@ -1,5 +1,7 @@
 import json
 import shlex
+import signal
+import sys
 from pathlib import Path
 
 import click
@@ -16,7 +18,13 @@ from vp_keras.cli.tables import print_scores
 def command(recipe: str, overrides: tuple[str, ...], output: Path | None) -> None:
     """Train a recipe, then score it. The same command resumes."""
     arguments.check_syntax(recipe, overrides)
-    folder = vp_keras.train(recipe, *overrides, output=output).folder
+    try:
+        run = vp_keras.train(recipe, *overrides, output=output)
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)  # Click's own status, 1, means divergence here.
+    if run is None:
+        return
+    folder = run.folder
     print_scores(json.loads(folder.scores.read_bytes()), by_lead=False)
     click.echo(f"\nRun:       {folder.path}")
     click.echo(f"Forecasts: {folder.forecast}")

@@ -14,7 +14,7 @@ from vp_keras.metrics import Metric
 from vp_keras.metrics.conventions import ConventionName
 from vp_keras.models import Model
 from vp_keras.optimizers import Optimizer
-from vp_keras.typing import Batch, Count
+from vp_keras.typing import Batch, Count, Positive
 
 
 @dataclasses.dataclass
@@ -25,7 +25,11 @@ class Train(Component):
         optimizer: Default: `adam`.
         monitor: The validation metric that picks the best weights. Default: `mse`.
         steps: Updates in the whole run.
-        batch_size: Clips in an update, over all devices.
+        batch_size: Clips in a pass through the model, over all devices.
+        accumulate: Passes in an update, which thus averages `batch_size` × `accumulate` clips.
+        clip_norm: Scales each update's gradient down to at most this norm, taken over a whole
+            parameter group. Default: no limit.
+        precision: What training computes in. Weights, validation and forecasts stay float32.
         augment: Transforms applied in turn to each training clip.
         from_run: A run whose best weights are the starting point. The model must be the same.
         checkpoint_every: Steps between checkpoints.
@@ -33,7 +37,8 @@ class Train(Component):
         validate_first: Validate before the first step too, so that the best weights are never
             worse than the initial ones.
         validation_clips: At most this many, evenly spaced; null for all.
-        strategy: `single` device, or `mirrored` over all GPUs. `auto` mirrors if there are several.
+        strategy: A `single` device, `mirrored` over all GPUs, or `multi_worker` over the cluster in
+            TF_CONFIG. `auto` uses all that it finds.
         seed: Fixes the initial weights, the order of the clips and all noise.
     """
 
@@ -47,8 +52,15 @@ class Train(Component):
     validate_every: Count | None = None
     validate_first: bool = False
     validation_clips: Count | None = 128
-    strategy: Literal["auto", "single", "mirrored"] = "auto"
+    strategy: Literal["auto", "single", "mirrored", "multi_worker"] = "auto"
     seed: Annotated[int, Ge(0), Lt(2**31)] = 0
+    accumulate: Count = 1
+    clip_norm: Positive | None = None
+    precision: Literal["float32", "mixed_bfloat16", "mixed_float16"] = "float32"
+
+    @property
+    def clips_per_update(self) -> int:
+        return self.batch_size * self.accumulate
 
 
 class Baseline(Component):

@@ -1,6 +1,7 @@
 """The files of a run."""
 
 import dataclasses
+import io
 import json
 import platform
 import shutil
@@ -10,13 +11,18 @@ from typing import TYPE_CHECKING, Any
 
 from vp_keras.description import Description
 from vp_keras.errors import UserError
-from vp_keras.files import SCRATCH_PREFIX, replacing, write_json, write_text
+from vp_keras.files import SCRATCH_PREFIX, write_bytes, write_json, write_text
 from vp_keras.recipes import to_yaml
 
 if TYPE_CHECKING:
     import keras
 
 FORMAT_VERSION = 2  # Format 1 is the same, less the parts of a description that have defaults.
+
+
+class _WeightsInMemory(io.BytesIO):
+    def __str__(self) -> str:
+        return "memory.weights.h5"  # Keras writes to a buffer, but checks its name as a path's.
 
 
 class RunFolder:
@@ -34,12 +40,22 @@ class RunFolder:
         self.logs = path / "logs"
         self.previews = path / "previews"
         self.forecast = path / "forecast.gif"
+        self.lock = path / ".lock"
 
     def holds_a_run(self) -> bool:
-        return self.manifest.is_file()
+        return self.manifest.is_file() and self.recipe.is_file()
+
+    def saved_checkpoints(self) -> list[Path]:
+        return sorted(self.checkpoints.glob("step-*.npz"))
 
     def check_vacant(self) -> None:
-        if self.path.exists() and (not self.path.is_dir() or any(self.path.iterdir())):
+        """Allows nothing in the folder but what a process killed in `create` may have left."""
+        found = set(self.path.iterdir()) if self.path.is_dir() else set()
+        found -= {self.lock, *self.path.glob(f"{SCRATCH_PREFIX}*")}
+        if self.manifest in found:
+            self.description()  # Refuses another program's file of that name.
+            found -= {self.manifest, self.sources}
+        if found or self.path.is_file():
             raise UserError(f"{self.path} exists and is not a run. Choose another folder with -o.")
 
     def create(self, recipe: dict[str, Any], data: Description, sources: dict[str, Any]) -> None:
@@ -49,9 +65,9 @@ class RunFolder:
             "versions": packages | {"python": platform.python_version()},
             "data": dataclasses.asdict(data),
         }
-        self.write_recipe(recipe)
+        write_json(self.manifest, manifest)  # First, since it marks the other files as ours.
         write_text(self.sources, json.dumps(sources))
-        write_json(self.manifest, manifest)  # Last, since it is what makes the folder a run.
+        self.write_recipe(recipe)  # Last, since it is what makes the folder a run.
 
     def write_recipe(self, recipe: dict[str, Any]) -> None:
         write_text(self.recipe, to_yaml(recipe))
@@ -62,7 +78,7 @@ class RunFolder:
             shutil.rmtree(scratch)
 
     def description(self) -> Description:
-        if not self.holds_a_run():
+        if not self.manifest.is_file():
             raise UserError(f"{self.path} is not a run folder: it has no {self.manifest.name}.")
         try:
             manifest = json.loads(self.manifest.read_bytes())
@@ -79,8 +95,9 @@ class RunFolder:
             raise UserError(f"{self.sources} is damaged: {error}") from error
 
     def save_weights(self, model: "keras.Model") -> None:
-        with replacing(self.weights) as draft:
-            model.save_weights(draft)
+        # HDF5 crashes the process when a write fails, so it is kept away from the disk.
+        model.save_weights(content := _WeightsInMemory())
+        write_bytes(self.weights, content.getvalue())
 
     def load_weights(self, model: "keras.Model") -> None:
         if not self.weights.is_file():

@@ -17,8 +17,12 @@ FREE_ON_RESUME = (
     "train.checkpoint_every",
     "train.validate_every",
     "train.strategy",
+    "train.batch_size",  # Only the product of these two is compared.
+    "train.accumulate",
     "eval",
 )
+# These can differ between the machines that train a run.
+FREE_ON_A_WORKER = ("data.path", "train.from_run", "train.strategy", "eval")
 
 
 def sources_of(splits: Splits) -> dict[str, Any]:
@@ -39,7 +43,11 @@ def all_seen(folder: RunFolder) -> dict[str, Any]:
 def check_same_recipe(folder: RunFolder, resolved: dict[str, Any]) -> None:
     folder.description()
     _, stored = Recipe(folder.recipe).build()
-    if changes := list(_differences(stored, resolved, "")):
+    changes = list(_differences(stored, resolved, "", FREE_ON_RESUME))
+    there, here = (r["train"]["batch_size"] * r["train"]["accumulate"] for r in (stored, resolved))
+    if there != here:
+        changes.append(f"train.batch_size × train.accumulate is {there} there, and {here} here")
+    if changes:
         lines = [f"{folder.path} belongs to another recipe. Choose another folder with -o."]
         raise UserError("\n  ".join(lines + changes[:8]))
 
@@ -49,6 +57,15 @@ def check_same_data(folder: RunFolder, splits: Splits) -> None:
     stored.pop("inherited", None)
     if stored != sources_of(splits) or folder.description().encoding != encoding:
         raise UserError(f"{folder.path} was trained on other data. Choose another folder with -o.")
+
+
+def check_same_as_chief(chiefs: dict[str, Any], ours: dict[str, Any]) -> None:
+    """Compares two workers' `recipe` and `sources`."""
+    if changes := list(_differences(chiefs["recipe"], ours["recipe"], "", FREE_ON_A_WORKER)):
+        lines = ["The chief has another recipe. Give every worker the same."]
+        raise UserError("\n  ".join(lines + changes[:8]))
+    if chiefs["sources"] != ours["sources"]:
+        raise UserError("The chief has other data. Give every worker the same files.")
 
 
 def check_unseen(folder: RunFolder, clips: Clips, split: str) -> None:
@@ -67,11 +84,11 @@ def check_unseen(folder: RunFolder, clips: Clips, split: str) -> None:
                 )
 
 
-def _differences(stored: Any, given: Any, key: str) -> Iterator[str]:
-    if key in FREE_ON_RESUME or stored == given:
+def _differences(stored: Any, given: Any, key: str, free: tuple[str, ...]) -> Iterator[str]:
+    if key in free or stored == given:
         return
     if not (isinstance(stored, dict) and isinstance(given, dict)):
         yield f"{key} is {stored!r} there, and {given!r} here"
         return
     for name in stored if stored.get("type") == given.get("type") else ["type"]:
-        yield from _differences(stored[name], given[name], f"{key}.{name}".lstrip("."))
+        yield from _differences(stored[name], given[name], f"{key}.{name}".lstrip("."), free)

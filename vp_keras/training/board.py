@@ -2,44 +2,59 @@
 
 import io
 import textwrap
+import time
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
-import tensorflow as tf
 from PIL import Image
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.plugins.image import metadata
+from tensorboard.plugins.scalar.summary_v2 import scalar_pb
+from tensorboard.plugins.text.summary_v2 import text_pb
+from tensorboard.summary.writer.record_writer import RecordWriter
+from tensorboard.util.tensor_util import make_tensor_proto
+
+RUNS = ("train", "validation", "persistence")
 
 
 class Board:
-    """Writes TensorBoard runs: `train`, `validation`, and `persistence` on the same charts."""
+    """Writes TensorBoard runs: `train`, `validation`, and `persistence` on the same charts.
 
-    def __init__(self, folder: Path) -> None:
-        self.writers = {
-            name: tf.summary.create_file_writer(str(folder / name))
-            for name in ("train", "validation", "persistence")
-        }
+    `tf.summary` cannot mark a restart, and holds events back that a kill would then lose.
+
+    Args:
+        folder: Holds a folder for each run.
+        first_step: TensorBoard drops what earlier processes logged from this step on.
+    """
+
+    def __init__(self, folder: Path, first_step: int) -> None:
+        name = f"events.out.tfevents.{time.time():.6f}"
+        self.files = {run: folder / run / name for run in RUNS}
+        for run, file in self.files.items():
+            file.parent.mkdir(parents=True, exist_ok=True)
+            self._write(run, 0, file_version="brain.Event:2")
+            self._write(run, first_step, session_log=SessionLog(status=SessionLog.START))
 
     def recipe(self, text: str, step: int) -> None:
-        with self.writers["train"].as_default(step):
-            tf.summary.text("recipe", textwrap.indent(text, "    "))  # A Markdown code block.
+        code_block = textwrap.indent(text, "    ")
+        self._write("train", step, summary=text_pb("recipe", code_block))
 
     def scalars(self, run: str, values: Mapping[str, float | None], step: int) -> None:
-        with self.writers[run].as_default(step):
-            for name, value in values.items():
-                if value is not None:
-                    tf.summary.scalar(name, value)
+        for name, value in values.items():
+            if value is not None:
+                self._write(run, step, summary=scalar_pb(name, value))
 
     def animation(self, tag: str, gif: bytes, step: int) -> None:
-        # `tf.summary.image` encodes only PNG, but TensorBoard serves whatever bytes it finds.
+        # Image summaries are meant to be PNG, but TensorBoard serves whatever bytes it finds.
         width, height = (str(side).encode() for side in Image.open(io.BytesIO(gif)).size)
-        with self.writers["validation"].as_default(step):
-            about = metadata.create_summary_metadata(tag, None)
-            tf.summary.write(tag, tf.constant([width, height, gif]), metadata=about)
+        about = metadata.create_summary_metadata(tag, None)
+        tensor = make_tensor_proto([width, height, gif])
+        value = Summary.Value(tag=tag, metadata=about, tensor=tensor)
+        self._write("validation", step, summary=Summary(value=[value]))
 
-    def flush(self) -> None:
-        for writer in self.writers.values():
-            writer.flush()
-
-    def close(self) -> None:
-        for writer in self.writers.values():
-            writer.close()
+    def _write(self, run: str, step: int, **content: Any) -> None:
+        event = Event(wall_time=time.time(), step=step, **content)
+        with self.files[run].open("ab") as file:
+            RecordWriter(file).write(event.SerializeToString())

@@ -2,14 +2,18 @@
 
 import contextlib
 import dataclasses
+import errno
+import json
+import os
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import keras
 
 from vp_keras.data import Splits
 from vp_keras.data.statistics import fitted
-from vp_keras.data.stream import training_batches
+from vp_keras.description import Description
 from vp_keras.errors import OptionError, UserError
 from vp_keras.evaluation.scoring import check_scoring
 from vp_keras.models import InUnits
@@ -17,12 +21,16 @@ from vp_keras.progress import console, progress
 from vp_keras.recipes import Recipe, to_yaml
 from vp_keras.recipes.sections import Parts
 from vp_keras.runs import provenance
+from vp_keras.runs.claim import Claim
 from vp_keras.runs.folder import RunFolder
 from vp_keras.training import fine_tuning
-from vp_keras.training.board import Board
 from vp_keras.training.checkpoints import Checkpoints
-from vp_keras.training.supervisor import Supervisor
-from vp_keras.training.trainer import Trainer, make_strategy
+from vp_keras.training.lockstep import run_steps
+from vp_keras.training.supervisor import Supervisor, copy_values
+from vp_keras.training.trainer import Trainer, make_trainer
+from vp_keras.training.workers import Workers, join
+
+Result = TypeVar("Result")
 
 
 def seeded_parts(recipe: Recipe) -> tuple[Parts, dict]:
@@ -67,59 +75,124 @@ def _check_augment(parts: Parts, model: InUnits) -> None:
         raise OptionError("augment", "It changes the frame size, which the model's weights fix.")
 
 
-def fit(recipe: Recipe, path: Path) -> tuple[Splits, Parts]:
-    """Trains into `path`, or resumes the run there. Nothing is written until all is checked."""
-    folder = RunFolder(path)
-    parts, resolved = seeded_parts(recipe)
-    if resuming := folder.holds_a_run():
-        provenance.check_same_recipe(folder, resolved)
-    else:
-        folder.check_vacant()
-    splits, settings = open_data(recipe, parts), parts.train
-    if resuming:
-        provenance.check_same_data(folder, splits)
-    with recipe.locating("train"):
-        strategy = make_strategy(settings)
-    sources: dict[str, Any] = {}
-    with strategy.scope():
-        if resuming and any(folder.checkpoints.glob("step-*")):
-            model = InUnits(parts.model, folder.description())
+def fit(recipe: Recipe, path: Path, finish: Callable[[Splits, Parts], Result]) -> Result | None:
+    """Trains into `path`, or resumes the run there. Nothing is written until all is checked.
+
+    The chief then calls `finish`, still holding the folder, and returns its result. Other workers
+    never look at `path`, and return None.
+    """
+    workers, chief, supervisor, result = join(recipe), None, None, None
+    with workers.explaining_departures(), contextlib.ExitStack() as held:
+        with workers.together():
+            parts, resolved = seeded_parts(recipe)
+            if workers.is_chief:
+                chief = Chief(held.enter_context(Claim(RunFolder(path))), parts, resolved)
+            splits = open_data(recipe, parts)
+            data = chief.choose_model(recipe, splits) if chief else splits.description
+        data = _agree(workers, resolved, splits, data)
+        splits = dataclasses.replace(splits, description=data)
+        trainer = make_trainer(recipe, data, workers.strategy)
+
+        with workers.together():
+            if chief:
+                checkpoints = chief.restore(trainer)
+                held.enter_context(_explaining_writes(checkpoints))
+        _share_state(workers, trainer)
+        with progress("training") as on_progress:
+            with workers.together():
+                batches = trainer.batches(splits.train, parts.train.augment)
+                if chief:
+                    supervisor = Supervisor(chief.model, parts, splits, checkpoints, on_progress)
+                    chief.open_folder(supervisor, splits)
+            run_steps(trainer, batches, workers, supervisor)
+        with workers.together():
+            if chief:
+                result = finish(splits, parts)
+    return result
+
+
+class Chief:
+    """What the worker that holds the run folder does before the first step, in order."""
+
+    def __init__(self, claim: Claim, parts: Parts, resolved: dict[str, Any]) -> None:
+        self.claim, self.folder = claim, claim.folder
+        self.parts, self.resolved = parts, resolved
+        if self.folder.holds_a_run():
+            provenance.check_same_recipe(self.folder, resolved)
         else:
-            model, sources = starting_model(recipe, parts, splits)
-        trainer = Trainer(model, settings)
-    splits = dataclasses.replace(splits, description=model.data)
-    checkpoints = Checkpoints(folder.checkpoints, trainer)
-    checkpoints.restore()
-    done = trainer.steps_done
-    if done > settings.steps:
-        raise UserError(f"{path} has trained {done} steps, more than train.steps.")
-    if not done and folder.scores.exists():
-        raise UserError(f"{path} is trained, but has no checkpoint to go on from. Choose another.")
+            self.folder.check_vacant()
 
-    if resuming:
+    def choose_model(self, recipe: Recipe, splits: Splits) -> Description:
+        if self.folder.holds_a_run():
+            provenance.check_same_data(self.folder, splits)
+        if self.folder.saved_checkpoints():
+            self.model = InUnits(self.parts.model, self.folder.description())
+        else:
+            self.model, self.sources = starting_model(recipe, self.parts, splits)
+        return self.model.data
+
+    def restore(self, trainer: Trainer) -> Checkpoints:
+        copy_values(self.model.variables, trainer.model.variables)
+        checkpoints, path = Checkpoints(self.folder, trainer), self.folder.path
+        checkpoints.restore()
+        if checkpoints.step > self.parts.train.steps:
+            raise UserError(f"{path} has trained {checkpoints.step} steps, more than train.steps.")
+        if not checkpoints.step and self.folder.scores.exists():
+            raise UserError(
+                f"{path} is trained, but has no checkpoint to go on from. Choose another."
+            )
+        return checkpoints
+
+    def open_folder(self, supervisor: Supervisor, splits: Splits) -> None:
+        folder, done, steps = self.folder, supervisor.step, self.parts.train.steps
+        self.claim.take()
         folder.sweep()
-    if done:
-        folder.write_recipe(resolved)
-    else:
-        folder.create(resolved, splits.description, sources)
-    sizes = ", ".join(f"{len(clips):,} {name}" for name, clips in splits.by_name().items())
-    console.print(f"{trainer.model.count_params():,} parameters; clips: {sizes}.", *splits.notes)
-    if done:
-        console.print(f"{path} has trained {done} of {settings.steps} steps.")
-    if done == settings.steps:
-        return splits, parts
+        if done:
+            folder.write_recipe(self.resolved)
+        else:
+            folder.create(self.resolved, splits.description, self.sources)
+        if done < steps:
+            for outdated in (folder.scores, folder.forecast):
+                outdated.unlink(missing_ok=True)
+        supervisor.rewind(to_yaml(self.resolved))
+        sizes = ", ".join(f"{len(clips):,} {name}" for name, clips in splits.by_name().items())
+        console.print(f"{self.model.count_params():,} parameters; clips: {sizes}.", *splits.notes)
+        if (devices := supervisor.trainer.distribute_strategy.num_replicas_in_sync) > 1:
+            console.print(f"Training on {devices} devices.")
+        if done:
+            console.print(f"{folder.path} has trained {done} of {steps} steps.")
 
-    batches = training_batches(
-        splits.train, splits.description, settings.batch_size, settings.seed, done, settings.augment
-    )
-    with contextlib.closing(Board(folder.logs)) as board, progress("training") as on_progress:
-        board.recipe(to_yaml(resolved), done)
-        supervisor = Supervisor(folder, parts, splits, checkpoints, board, on_progress)
-        trainer.fit(
-            batches,
-            steps_per_epoch=settings.steps - done,
-            callbacks=[supervisor],
-            shuffle=False,
-            verbose=0,
-        )
-    return splits, parts
+
+def _agree(
+    workers: Workers, resolved: dict[str, Any], splits: Splits, data: Description
+) -> Description:
+    """Checks that all workers have the chief's recipe and data, and returns its description."""
+    if workers.count == 1:
+        return data
+    plan = {"recipe": resolved, "sources": provenance.sources_of(splits)}
+    chiefs = workers.told_by(0, plan | {"data": dataclasses.asdict(data)})
+    with workers.together():
+        provenance.check_same_as_chief(chiefs, json.loads(json.dumps(plan)))
+    return Description.from_json(chiefs["data"])
+
+
+def _share_state(workers: Workers, trainer: Trainer) -> None:
+    if workers.count > 1:
+        state = trainer.state()
+        values = workers.from_chief([variable.numpy() for variable in state])
+        for variable, value in zip(state, values, strict=True):
+            variable.assign(value)
+
+
+@contextlib.contextmanager
+def _explaining_writes(checkpoints: Checkpoints) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise OSError(
+            error.errno,
+            f"{os.strerror(error.errno)}, in writing {checkpoints.folder.path}. "
+            f"{checkpoints.reassurance()} Make room, and the same command resumes.",
+        ) from error

@@ -1,9 +1,9 @@
 """What happens between training steps."""
 
-import collections
 import math
 import statistics
 from collections.abc import Callable
+from pathlib import Path
 
 import keras
 import numpy as np
@@ -12,11 +12,11 @@ from vp_keras.data import Splits
 from vp_keras.errors import TrainingDiverged
 from vp_keras.evaluation.inference import Inference
 from vp_keras.evaluation.scoring import Evaluation, validation_settings
-from vp_keras.files import replacing
+from vp_keras.files import write_bytes
 from vp_keras.metrics.tally import same_metric
+from vp_keras.models import InUnits
 from vp_keras.progress import console
 from vp_keras.recipes.sections import Parts
-from vp_keras.runs.folder import RunFolder
 from vp_keras.runs.history import History
 from vp_keras.training.board import Board
 from vp_keras.training.checkpoints import Checkpoints
@@ -25,40 +25,55 @@ LOG_EVERY = 10
 PREVIEWS_KEPT = 5
 
 
-class Supervisor(keras.callbacks.Callback):
-    """Shows progress, logs, validates, keeps the best weights, checkpoints, and stops on NaN."""
+class Supervisor:
+    """Shows progress, logs, validates, keeps the best weights, checkpoints, and stops on NaN.
+
+    Args:
+        model: A float32 model on one device, which takes the trainer's weights to be validated.
+            Its scores are thus those of the saved run, however that was trained.
+    """
 
     def __init__(
         self,
-        folder: RunFolder,
+        model: InUnits,
         parts: Parts,
         splits: Splits,
         checkpoints: Checkpoints,
-        board: Board,
         on_progress: Callable[[int, int, str], None],
     ) -> None:
-        super().__init__()
-        self.folder = folder
+        self.model = model
         self.settings = parts.train
         self.checkpoints = checkpoints
-        self.board = board
+        self.folder, self.trainer = checkpoints.folder, checkpoints.trainer
+        self.step, self.losses = checkpoints.step, checkpoints.losses
         self.on_progress = on_progress
-        self.step = self.saved_step = checkpoints.trainer.steps_done
-        inference = Inference(checkpoints.trainer.model, parts.eval.batch_size)
+        inference = Inference(model, parts.eval.batch_size)
         self.validation = Evaluation(inference, splits, validation_settings(parts))
         for metric in parts.eval.metrics:
             if metric.name == self.settings.monitor.name and not same_metric(
                 metric, self.settings.monitor
             ):
                 console.print(f"In validation, {metric.name} has the options of train.monitor.")
-        self.history = History(folder.history, self.step)
-        self.losses: dict[str, list[float]] = collections.defaultdict(list)
 
-    def on_train_begin(self, logs: None = None) -> None:
+    def rewind(self, recipe: str) -> None:
+        """Takes the run's files back to the checkpoint, from wherever a killed process got."""
+        first_step = self.step + 1 if self.step else 0
+        self.checkpoints.put_back_best_weights()
+        self.history = History(self.folder.history, first_step)
+        for preview in self.folder.previews.glob("step-*.gif"):
+            if preview >= self._preview(first_step):
+                preview.unlink()
+        self.board = Board(self.folder.logs, first_step)
+        self.board.recipe(recipe, self.step)
+
+    def begin(self) -> None:
         if self.settings.validate_first and not self.step:
             self._validate()
+        elif self.step == self.settings.steps and not self.history.has(self.step):
+            self._validate()  # `steps` was lowered to where the run had stopped.
+            self.checkpoints.save()
 
-    def on_train_batch_end(self, batch: int, logs: dict[str, float]) -> None:
+    def after_step(self, logs: dict[str, float], stopping: bool) -> None:
         self.step += 1
         settings, loss = self.settings, float(logs["loss"])
         self._require_finite("loss is", loss)
@@ -71,22 +86,22 @@ class Supervisor(keras.callbacks.Callback):
 
         if due(LOG_EVERY):
             recent = {name: statistics.fmean(v[-LOG_EVERY:]) for name, v in self.losses.items()}
-            rate = float(self.model.optimizer.learning_rate.numpy())
+            rate = float(self.trainer.optimizer.learning_rate.numpy())
             self.board.scalars("train", recent | {"learning_rate": rate}, self.step)
         validate = due(settings.validate_every or settings.checkpoint_every)
-        save = due(settings.checkpoint_every)
+        save = due(settings.checkpoint_every) or stopping
         if validate or save:
             # A step's loss is from before its update, so it cannot vouch for the weights.
-            for variable in self.model.state():
+            for variable in self.trainer.state():
                 self._require_finite("weights are", variable.numpy())
         if validate:
             self._validate()
         if save:
             self.checkpoints.save()
-            self.saved_step = self.step
 
     def _validate(self) -> None:
         monitor, step = self.settings.monitor, self.step
+        copy_values(self.trainer.model.variables, self.model.variables)
         scores, preview = self.validation.run()
         ours, baseline = scores["metrics"], scores["baselines"]["persistence"]
         self._require_finite("validation scores are", [v for v in ours.values() if v is not None])
@@ -94,7 +109,7 @@ class Supervisor(keras.callbacks.Callback):
         badness = math.inf if value is None else monitor.badness(value)
         # A tie goes to the later weights, so a monitor that is never defined keeps the last.
         if best := badness <= self.checkpoints.best:
-            self.folder.save_weights(self.model.model)
+            self.folder.save_weights(self.model)
             self.checkpoints.best = badness
 
         losses = {name: statistics.fmean(values) for name, values in self.losses.items()}
@@ -104,9 +119,7 @@ class Supervisor(keras.callbacks.Callback):
         self.board.scalars("validation", ours, step)
         self.board.scalars("persistence", baseline, step)
         self.board.animation("truth and forecast", preview, step)
-        self.board.flush()
-        with replacing(self.folder.previews / f"step-{step:09}.gif") as draft:
-            draft.write_bytes(preview)
+        write_bytes(self._preview(step), preview)
         for old in sorted(self.folder.previews.glob("step-*.gif"))[:-PREVIEWS_KEPT]:
             old.unlink()
         loss = f"loss {losses['loss']:.4g}, " if losses else ""
@@ -116,14 +129,20 @@ class Supervisor(keras.callbacks.Callback):
             f"(persistence {_text(baseline[monitor.name])}){verdict if best else ''}"
         )
 
+    def _preview(self, step: int) -> Path:
+        return self.folder.previews / f"step-{step:09}.gif"
+
     def _require_finite(self, subject: str, values: float | list[float] | np.ndarray) -> None:
         if not np.isfinite(values).all():
-            kept = f"The checkpoint of step {self.saved_step} in {self.folder.path} is intact."
             raise TrainingDiverged(
-                f"The {subject} not finite at step {self.step}. "
-                f"{kept if self.saved_step else 'No checkpoint had been saved.'} "
+                f"The {subject} not finite at step {self.step}. {self.checkpoints.reassurance()} "
                 "Try a lower train.optimizer.learning_rate, in a new run folder."
             )
+
+
+def copy_values(sources: list[keras.Variable], targets: list[keras.Variable]) -> None:
+    for source, target in zip(sources, targets, strict=True):
+        target.assign(source.numpy())
 
 
 def _text(score: float | None) -> str:

@@ -15,7 +15,8 @@ from vp_keras.evaluation.inference import Inference
 from vp_keras.models import InUnits
 from vp_keras.recipes import Recipe
 from vp_keras.training.fit import seeded_parts
-from vp_keras.training.trainer import Trainer, make_strategy
+from vp_keras.training.trainer import make_trainer
+from vp_keras.training.workers import join
 from vp_keras.typing import Batch
 
 
@@ -31,26 +32,27 @@ class RandomClips(Clips):
 
 
 def bench(recipe: Recipe, mode: str, repeats: int) -> dict[str, Any]:
-    """Times `1 + repeats` calls on `train.batch_size` random clips."""
+    """Times `1 + repeats` forecasts of `train.batch_size` random clips, or as many updates."""
+    workers = join(recipe) if mode == "train" else None
     parts, _ = seeded_parts(recipe)
     with recipe.locating("data"):
         data = parts.data.describe()
     batch_size = parts.train.batch_size
-    batches = training_batches(RandomClips(data), data, batch_size, seed=0)
     stamps: list[float] = []
 
     def stamp(batch: Any = None, logs: Any = None) -> None:
         stamps.append(time.perf_counter())
 
-    if mode == "train":
+    if workers:
         clock = keras.callbacks.LambdaCallback(on_train_begin=stamp, on_train_batch_end=stamp)
-        with recipe.locating("train"), make_strategy(parts.train).scope():
-            trainer = Trainer(InUnits(parts.model, data), parts.train)
+        trainer = make_trainer(recipe, data, workers.strategy)
+        batches = trainer.batches(RandomClips(data), augment=None)
         trainer.fit(
             batches, steps_per_epoch=1 + repeats, callbacks=[clock], shuffle=False, verbose=0
         )
     else:
         inference = Inference(InUnits(parts.model, data), parts.eval.batch_size)
+        batches = training_batches(RandomClips(data), data, batch_size, seed=0)
         inputs = data.inputs(next(batches.as_numpy_iterator()))
         stamp()
         for _ in range(1 + repeats):
