@@ -49,3 +49,12 @@ def test_compiling_changes_no_number(xla, dtype):
 
     arguments = SEEDS.astype(dtype), np.array(7, dtype)
     np.testing.assert_array_equal(compile_function(draw, xla)(*arguments), draw(SEEDS, 7))
+
+
+def test_normal_draws_are_normal_and_unrelated_to_the_uniform_ones():
+    noise = Noise(SEEDS)
+    draws = noise.normal(20_000).numpy()
+    for stream in draws:
+        assert stats.kstest(stream, "norm").pvalue > 0.001
+        assert_uncorrelated(stream[1:], stream[:-1])
+    assert_uncorrelated(np.abs(draws), noise.uniform(20_000))

@@ -35,6 +35,11 @@ class Noise:
         bits = _hash(_mix(self.keys[:, None], ops.convert_to_tensor(counters)))
         return ops.reshape(ops.cast(_shift(bits, 8), "float32") / 2**24, (-1, *shape))
 
+    def normal(self, *shape: int) -> Tensor:
+        """As `uniform`, for the standard normal distribution, by the Box-Muller transform."""
+        radius = ops.sqrt(-2 * ops.log(1 - self.fold("radius").uniform(*shape)))
+        return radius * ops.cos(2 * math.pi * self.fold("angle").uniform(*shape))
+
 
 def _word(value: int) -> Tensor:
     return ops.convert_to_tensor(np.uint32(value))

@@ -1,6 +1,6 @@
 """The contracts that models follow, and the predictor that stacks any cell."""
 
-from vp_keras.models.contracts import Model, Predictor, TrainingStep
+from vp_keras.models.contracts import Model, Picture, Predictor, TrainingStep
 from vp_keras.models.in_units import InUnits, filled
 from vp_keras.models.recurrent import CellStack, Recurrent, UniformStack
 from vp_keras.models.sampling import ReverseScheduledSampling, Sampling, ScheduledSampling
@@ -9,6 +9,7 @@ __all__ = [
     "CellStack",
     "InUnits",
     "Model",
+    "Picture",
     "Predictor",
     "Recurrent",
     "ReverseScheduledSampling",

@@ -1,6 +1,7 @@
 """What the framework asks of a model."""
 
 import dataclasses
+from typing import Literal
 
 import keras
 from keras import ops
@@ -32,6 +33,26 @@ class TrainingStep:
     bounds: tuple[Tensor, Tensor] = (0.0, 1.0)
 
 
+@dataclasses.dataclass(frozen=True)
+class Picture:
+    """How to draw one of the tensors `(B, T, h, w, K)` that `Model.explain` returns.
+
+    Args:
+        style: `shares`: K grey maps on [0, 1]. `signed`: K maps on one scale around 0. `heat`: K
+            magnitudes, each enlarged and blended over the frame. `frames`: K / C frames on [0, 1].
+        caption: What it shows, in a sentence.
+        labels: A name for each map or frame.
+        behind: How many frames its last step lies before the last predicted one.
+        covers_frame: Whether h and w span the frame. A kernel's do not.
+    """
+
+    style: Literal["shares", "signed", "heat", "frames"]
+    caption: str
+    labels: tuple[str, ...] = ()
+    behind: int = 0
+    covers_frame: bool = True
+
+
 class Model(Layer):
     """A network with its training objective. It sees frames on [0, 1], padded to `multiple`."""
 
@@ -48,6 +69,16 @@ class Model(Layer):
         """Whether XLA makes it faster here. On a CPU, XLA slows many convolutions badly."""
         return False
 
+    @property
+    def stochastic(self) -> bool:
+        """Whether the prediction depends on the noise."""
+        return False
+
+    @property
+    def pictures(self) -> dict[str, Picture]:
+        """What `explain` adds to the outputs of `infer`."""
+        return {}
+
     def build_for(self, data: Description) -> None:
         """Creates all weights."""
         self.build((None, data.context, *data.frame_shape))
@@ -63,6 +94,18 @@ class Model(Layer):
     def infer(self, inputs: Batch, horizon: Tensor, noise: Noise) -> Batch:
         """Returns `prediction` and any extras. `inputs` never holds a target."""
         raise NotImplementedError
+
+    def ensemble(self, inputs: Batch, horizon: Tensor, noise: Noise, samples: int) -> Batch:
+        """As `infer` on each clip repeated `samples` times in a row, which is how `noise` runs.
+
+        Override it to do once whatever does not depend on the noise.
+        """
+        repeated = {name: ops.repeat(value, samples, axis=0) for name, value in inputs.items()}
+        return self.infer(repeated, horizon, noise)
+
+    def explain(self, inputs: Batch, horizon: int, noise: Noise) -> Batch:
+        """As `infer`, with a tensor for each of `pictures`."""
+        return self.infer(inputs, horizon, noise)
 
 
 class Predictor(Model):

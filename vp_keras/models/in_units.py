@@ -53,17 +53,34 @@ class InUnits(keras.Model):
 
         The prediction is NaN at the pixels that none of those frames observed.
         """
+        context, inputs = self._enter(inputs)
+        return self._leave(self.model.infer(inputs, horizon, Noise(seeds)), context, clip)
+
+    def ensemble(self, inputs: Batch, horizon: Tensor, seeds: Tensor, clip: bool = True) -> Batch:
+        """As `infer`, for each of a clip's `seeds` `(B, N)`. The outputs have B × N rows."""
+        context, inputs = self._enter(inputs)
+        samples, noise = seeds.shape[1], Noise(ops.reshape(seeds, (-1,)))
+        outputs = self.model.ensemble(inputs, horizon, noise, samples)
+        return self._leave(outputs, ops.repeat(context, samples, axis=0), clip)
+
+    def explain(self, inputs: Batch, horizon: int, seeds: Tensor) -> Batch:
+        """As `infer`, with the model's pictures. They include the padding below and right."""
+        context, inputs = self._enter(inputs)
+        return self._leave(self.model.explain(inputs, horizon, Noise(seeds)), context, True)
+
+    def _enter(self, inputs: Batch) -> tuple[Tensor, Batch]:
+        """Returns the context frames as given, and the inputs as the model takes them."""
         inputs = {name: value for name, value in inputs.items() if name in self.needs}
         for name in inputs:
             if self.data.fields[name].role == "observed":
                 inputs[name] = inputs[name][:, -self.data.context :]
         context = inputs["frames"]
-        _, _, height, width, _ = ops.shape(context)
         if "valid" in self.model.needs:
             inputs["valid"] = self._valid(inputs)
-        inputs["frames"] = self._to_model(context, self.data.context)
-        outputs = self.model.infer(inputs, horizon, Noise(seeds))
+        return context, inputs | {"frames": self._to_model(context, self.data.context)}
 
+    def _leave(self, outputs: Batch, context: Tensor, clip: bool) -> Batch:
+        _, _, height, width, _ = ops.shape(context)
         low, high = self.data.scale
         frames = ops.cast(outputs["prediction"][:, :, :height, :width], "float32")
         frames = frames * (high - low) + low

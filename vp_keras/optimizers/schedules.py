@@ -63,3 +63,19 @@ class Cosine(Schedule):
         progress = (number - top) / max(total - top, 1)
         falling = _half_cosine(self.peak, self.peak * self.floor, progress)
         return ops.where(number < top, self.peak * (number + 1) / max(top, 1), falling)
+
+
+class Linear(Schedule):
+    """Holds the peak, then falls in a straight line to zero at the end of the run.
+
+    Args:
+        peak: The highest rate.
+        decay: Share of the run spent falling.
+    """
+
+    def __init__(self, peak: Positive, decay: Fraction = 0.5) -> None:
+        self.peak = peak
+        self.decay = decay
+
+    def __call__(self, number: Tensor, total: int) -> Tensor:
+        return self.peak * ops.clip((total - number) / max(self.decay * total, 1e-6), 0.0, 1.0)
