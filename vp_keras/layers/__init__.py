@@ -5,6 +5,7 @@ from vp_keras.layers.cell import Carry, Cell, State, Step
 from vp_keras.layers.convlstm import ConvLSTMCell
 from vp_keras.layers.convolution import Convolution, forced_algorithm
 from vp_keras.layers.gates import Gates
+from vp_keras.layers.gaussian import gaussian_kl, gaussian_sample
 from vp_keras.layers.norm import FrameNorm, Norm
 from vp_keras.layers.patches import Patch, Unpatch
 
@@ -22,5 +23,7 @@ __all__ = [
     "Step",
     "Unpatch",
     "forced_algorithm",
+    "gaussian_kl",
+    "gaussian_sample",
     "serializable",
 ]
