@@ -14,7 +14,7 @@ from vp_keras.description import Description
 from vp_keras.errors import OptionError, UserError
 from vp_keras.evaluation.inference import Inference
 from vp_keras.evaluation.scoring import Scored, score
-from vp_keras.export import saved_model
+from vp_keras.export import writing
 from vp_keras.models import InUnits
 from vp_keras.progress import progress
 from vp_keras.recipes import Recipe
@@ -136,9 +136,9 @@ class Run:
             inference = Inference(model, settings.batch_size)
             return score(inference, splits, settings, on_progress)
 
-    def export(self, folder: str | os.PathLike[str]) -> Path:
-        """Writes a SavedModel to `folder/<next version>`, checks it, and returns that path."""
-        return saved_model.export(self.model, self._inference, Path(folder))
+    def export(self, folder: str | os.PathLike[str], format: str = "savedmodel") -> Path:
+        """Writes `folder/<next version>` as `savedmodel` or `onnx`, checks it, and returns it."""
+        return writing.export(self.model, self._inference, Path(folder), format)
 
     def depends_on(self, file: Path) -> bool:
         """Whether `file` is the run's weights or some of its training data."""
