@@ -1,0 +1,1 @@
+"""Stochastic video prediction: SAVP, SV2P and SVG."""

@@ -1,0 +1,51 @@
+"""Moving a frame's pixels, and blending the results (Finn et al., 2016)."""
+
+from typing import Literal
+
+from keras import ops
+
+from vp_keras.typing import Tensor
+
+Padding = Literal["symmetric", "constant"]
+FLOOR = 1e-12
+
+
+def normalised_kernels(logits: Tensor) -> Tensor:
+    """Makes each kernel of `(..., k, k, N)` positive, with sum 1. Negative logits get no weight."""
+    weights = ops.relu(ops.cast(logits, "float32") - FLOOR) + FLOOR  # FLOOR is 0 in float16.
+    return ops.cast(weights / ops.sum(weights, axis=(-3, -2), keepdims=True), logits.dtype)
+
+
+def cdna(frames: Tensor, kernels: Tensor, padding: Padding = "symmetric") -> Tensor:
+    """Cross-correlates each frame `(B, H, W, C)` with its own kernels `(B, k, k, N)`.
+
+    Returns:
+        `(B, H, W, C, N)`.
+    """
+    size, count = kernels.shape[-2:]
+    clips, height, width, channels = ops.shape(frames)
+    shifted = ops.reshape(_shifts(frames, size, padding), (clips, size * size, -1))
+    warped = ops.einsum("bkp,bkn->bpn", shifted, ops.reshape(kernels, (-1, size * size, count)))
+    return ops.reshape(warped, (clips, height, width, channels, count))
+
+
+def composite(candidates: Tensor, masks: Tensor) -> Tensor:
+    """Blends `(B, H, W, C, N)` by masks `(B, H, W, N)` into `(B, H, W, C)`."""
+    return ops.sum(candidates * ops.expand_dims(masks, 3), axis=-1)
+
+
+def _shifts(frames: Tensor, size: int, padding: Padding) -> Tensor:
+    """Returns `(B, k, k, H, W, C)`, in which `[:, i, j]` holds each pixel's neighbour (i, j)."""
+    reach = size // 2
+    spans = [slice(start, start + 1 - size or None) for start in range(size)]
+    if padding == "constant":
+        x = ops.pad(frames, [(0, 0), (reach, reach), (reach, reach), (0, 0)])
+    else:  # Spelt out, since ONNX has no symmetric padding.
+        x = frames
+        for axis in (1, 2):
+            before = (slice(None),) * axis
+            first = [x[(*before, slice(i, i + 1))] for i in reversed(range(reach))]
+            last = [x[(*before, slice(-1 - i, -i or None))] for i in range(reach)]
+            x = ops.concatenate([*first, x, *last], axis)
+    x = ops.stack([x[:, :, span] for span in spans], axis=1)
+    return ops.stack([x[:, :, span] for span in spans], axis=1)
