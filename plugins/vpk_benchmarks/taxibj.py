@@ -58,14 +58,14 @@ class TaxiBJ(Benchmark):
         return all(shapes.get(key, ())[1:] == (4, 2, 32, 32) for key in ("X_train", "Y_test"))
 
     def describe(self) -> Description:
-        """Before the files are read, the range of counts is that of the published files."""
+        """The range of counts is nominal: `open` replaces it with that of the files."""
         if self._archive():
             packing = Encoding(gain=0.5, offset=0.5)
             facts = {"encoding": packing, "layout": Layout(axes="NTCHW", key="X_test")}
             return self.description(SHAPE, pictures=False, time_step=STEP, **facts)
         return self.description(
             SHAPE,
-            range=(0.0, 1292.0),
+            range=(0.0, 1000.0),
             pictures=False,
             time_step=STEP,
             units="taxis",

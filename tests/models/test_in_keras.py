@@ -48,7 +48,7 @@ def test_cells_over_two_steps(name, tmp_path):
 
     def two_steps(x):
         _, state, carry = cell(x)
-        return cell(2 * x, state, carry)[0]
+        return cell(x + x, state, carry)[0]
 
     check_in_keras(two_steps, FRAMES, tmp_path)
 
