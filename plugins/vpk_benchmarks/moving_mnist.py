@@ -1,4 +1,4 @@
-"""Moving MNIST (Srivastava et al., 2015), generated as OpenSTL generates it."""
+"""Moving MNIST (Srivastava et al., 2015), generated as OpenSTL generates it, and SM-MNIST."""
 
 import functools
 import hashlib
@@ -17,6 +17,7 @@ from vpk_benchmarks.digits import draw_digits, find_mnist, read_mnist, resized
 from vpk_benchmarks.fixed_digits import FILES, fixed_clips
 
 SPEED = 0.1  # Per frame, as a share of the room that a digit has to move in.
+FASTEST = 4  # SM-MNIST's pixels per frame, along each axis.
 EPOCH = 10_000
 
 
@@ -31,9 +32,12 @@ class MovingMNIST(Benchmark):
         digits: `mnist`, `predrnn` (its `.npz` files), `drawn` (needs no files), or `auto`: the
             first of these that `path` has, and `drawn` without a path.
         size: `[height, width]` of the frame.
-        digit_size: Side of a digit. Default: 7/16 of the frame's shorter side, so 28 in 64.
+        digit_size: Side of a digit. Default: 7/16 of the frame's shorter side, so 28 in 64;
+            half of it if `stochastic`.
         digits_per_clip: They overlap without colliding.
         held_out_clips: Clips generated for validation, and again for the test.
+        stochastic: SM-MNIST (Denton and Fergus, 2018): a wall gives a digit a new random
+            velocity, and overlapping digits add up. Its test clips are always generated.
     """
 
     signs = ("train-images?idx3-ubyte*", "t10k-images?idx3-ubyte*", FILES["train"])
@@ -45,13 +49,17 @@ class MovingMNIST(Benchmark):
         digit_size: Side | None = None,
         digits_per_clip: Count = 2,
         held_out_clips: Count = 1000,
+        stochastic: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.drawn = digits == "drawn" or (digits == "auto" and self.path is None)
         self.digits = digits
+        if stochastic and digits == "predrnn":
+            raise OptionError("stochastic", "PredRNN's clips are fixed. Use MNIST's image files.")
+        self.stochastic = stochastic
         self.size = size
-        self.digit_size = digit_size or max(1, min(size) * 7 // 16)
+        self.digit_size = digit_size or max(1, min(size) * (8 if stochastic else 7) // 16)
         if self.digit_size >= min(size):
             raise OptionError("digit_size", f"It must be under the frame's side, {min(size)}.")
         self.digits_per_clip = digits_per_clip
@@ -70,7 +78,7 @@ class MovingMNIST(Benchmark):
         return self.divided(self.describe(), parts, self.windows(MAX_FRAMES), note)
 
     def _fixed(self) -> bool:
-        if self.digits != "auto" or self.path is None:
+        if self.digits != "auto" or self.path is None or self.stochastic:
             return self.digits == "predrnn"
         images = find_mnist(self.path, "train") or find_mnist(self.path, "t10k")
         return not images and (self.path / FILES["train"]).exists()
@@ -95,7 +103,8 @@ class MovingMNIST(Benchmark):
         validation = BouncingDigits(self, pools[0], range(cut, end), held_out, stream=1)
         unseen = range(0 if len(pools) == 2 else end, len(pools[-1]))
         test = BouncingDigits(self, pools[-1], unseen, held_out, stream=2)
-        if not self.drawn and (standard := folder / "mnist_test_seq.npy").exists():
+        generated = self.drawn or self.stochastic
+        if not generated and (standard := folder / "mnist_test_seq.npy").exists():
             notes = note, f"The test set is {standard.name}."
             return Splits(self.describe(), train, validation, self._standard_test(standard), notes)
         return Splits(self.describe(), train, validation, test, (note,))
@@ -144,13 +153,20 @@ class BouncingDigits(Clips):
         options, side = self.options, self.options.digit_size
         random = np.random.default_rng([self.stream, seed, number])
         frames = np.zeros((options.context + options.horizon, *options.size), "uint8")
+        room = np.array(options.size) - side
         for _ in range(options.digits_per_clip):
             digit = self.digits[random.integers(len(self.digits))]
-            path = bounce(random.random(2), random.uniform(0, 2 * np.pi), len(frames))
-            corners = (path * (np.array(options.size) - side)).astype(int)
+            if options.stochastic:  # Its own stream, so that a longer clip begins alike.
+                corners = scatter(random.spawn(1)[0], room, len(frames))
+            else:
+                path = bounce(random.random(2), random.uniform(0, 2 * np.pi), len(frames))
+                corners = (path * room).astype(int)
             for frame, (top, left) in zip(frames, corners, strict=True):
                 box = frame[top : top + side, left : left + side]
-                np.maximum(box, digit, out=box)
+                if options.stochastic:
+                    box += np.minimum(digit, 255 - box)
+                else:
+                    np.maximum(box, digit, out=box)
         return {"frames": frames[..., None] / np.float32(255)}
 
 
@@ -164,4 +180,18 @@ def bounce(position: np.ndarray, angle: float, steps: int) -> np.ndarray:
             if not 0 < place < 1:
                 place, velocity = min(max(place, 0), 1), -velocity
             path[step, axis] = place
+    return path
+
+
+def scatter(random: np.random.Generator, room: np.ndarray, steps: int) -> np.ndarray:
+    """Returns `(steps, 2)` corners (y, x) below `room`. A wall redraws the velocity."""
+    path = np.empty((steps, 2), int)
+    place, velocity = random.integers(room), random.integers(-FASTEST, FASTEST + 1, 2)
+    for step in range(steps):
+        for axis in range(2):
+            if not 0 <= place[axis] < room[axis]:
+                velocity = random.integers(-FASTEST, FASTEST + 1, 2)
+                velocity[axis] = random.integers(1, FASTEST + 1) * (1 if place[axis] < 0 else -1)
+        path[step] = np.clip(place, 0, room - 1)
+        place = path[step] + velocity
     return path

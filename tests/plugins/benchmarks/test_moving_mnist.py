@@ -7,7 +7,7 @@ import pytest
 
 from tests.plugins.benchmarks import layouts
 from vp_keras import UserError
-from vpk_benchmarks.moving_mnist import MovingMNIST, bounce
+from vpk_benchmarks.moving_mnist import MovingMNIST, bounce, scatter
 
 SHORT = {"context": 2, "horizon": 2}
 
@@ -90,3 +90,33 @@ def test_validating_on_the_test_digits_trains_on_all_the_others(tmp_path):
     write_digits(tmp_path / "t10k-images-idx3-ubyte.gz", [100, 101])
     splits = MovingMNIST(path=tmp_path, validate_on_test=True).open()
     assert (len(splits.train.digits), shades(splits.validation)) == (20, {100, 101})
+
+
+def test_a_stochastic_digit_keeps_its_velocity_until_a_wall_redraws_it():
+    path = scatter(np.random.default_rng(1), np.array([32, 32]), 4000)
+    moves, at_wall = np.diff(path, axis=0), np.isin(path, (0, 31)).any(axis=1)
+    assert (path.min(), path.max()) == (0, 31)
+    assert set(moves.ravel()) == set(range(-4, 5))
+    free = ~(at_wall[1:-1] | at_wall[2:])
+    assert np.array_equal(moves[:-1][free], moves[1:][free])
+    # Stopped short by the top wall, away from the corners.
+    hit = [t for t in range(2, 3999) if 2 * path[t - 1, 0] < path[t - 2, 0] and not at_wall[t - 1]]
+    leaving = {tuple(moves[t]) for t in hit if 4 <= path[t, 1] < 28}
+    assert {down for down, _ in leaving} == {1, 2, 3, 4}
+    assert {across for _, across in leaving} == set(range(-4, 5))
+
+
+def test_stochastic_digits_are_larger_add_up_and_ignore_the_standard_test_file(tmp_path):
+    write_digits(tmp_path / "t10k-images-idx3-ubyte.gz", [100] * 20)
+    np.save(tmp_path / "mnist_test_seq.npy", np.zeros((20, 3, 64, 64), "uint8"))
+    test = MovingMNIST(path=tmp_path, stochastic=True).open().test
+    assert 255 * test[0]["frames"].sum((1, 2, 3)) == pytest.approx(2 * 100 * 32**2, rel=1e-4)
+    crowded = MovingMNIST(path=tmp_path, stochastic=True, digits_per_clip=3).open().test
+    assert shades(crowded) == {100, 200, 255}
+    with pytest.raises(UserError, match="clips are fixed"):
+        MovingMNIST(path=tmp_path, stochastic=True, digits="predrnn")
+
+
+def test_a_longer_stochastic_clip_begins_as_the_shorter_one():
+    short, long = (MovingMNIST(stochastic=True, horizon=n).open().test[3] for n in (10, 40))
+    assert np.array_equal(short["frames"], long["frames"][:20])
