@@ -1,0 +1,1 @@
+"""Wavelet video prediction with differential attention (Jin and Hu, 2022), and wavelet layers."""

@@ -1,0 +1,132 @@
+"""The generator's encoder, memory and decoder."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from keras import ops
+
+from vp_keras.layers import ConvLSTMCell, Gates, Layer
+from vp_keras.typing import Shape, Tensor
+from vpk_wavelet.blocks import (
+    RRDB,
+    Chain,
+    Conv,
+    Function,
+    UnpoolingConv,
+    halved,
+    pooled,
+    with_channels,
+)
+from vpk_wavelet.modules import DifferentialAttention, SpatialWavelets
+
+
+class Encoder(Layer):
+    """Three stages, each an RRDB gated by attention, a transition, and added wavelet features.
+
+    Shapes:
+        A frame and its change, each `(B, H, W, C)`, to `(B, H/8, W/8, outputs)`.
+    """
+
+    def __init__(
+        self,
+        filters: Sequence[int],
+        outputs: int,
+        rrdbs: Sequence[RRDB],
+        attention: DifferentialAttention | None,
+        wavelets: SpatialWavelets | None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        own = {"dtype": self.dtype_policy}
+        self.stem = Conv(filters[0], **own)
+        self.rrdbs = list(rrdbs)
+        self.transitions = [Conv(width, 1, **own) for width in filters[1:]]
+        self.head = Conv(outputs, 1, **own)
+        self.attention = attention
+        self.wavelets = wavelets
+
+    def build(self, frame_shape: Shape) -> None:
+        for layer in (self.stem, self.attention, self.wavelets):
+            if layer is not None:
+                layer.build(frame_shape)
+        shape = with_channels(self.stem.filters)
+        for rrdb, transition in zip(self.rrdbs, self.transitions, strict=True):
+            rrdb.build(shape)
+            transition.build(shape)
+            shape = with_channels(transition.filters)
+        self.head.build(shape)
+
+    def prepare(self, like: Tensor, training: bool = False) -> Callable[[Tensor, Tensor], Tensor]:
+        stem, attend, analyse = (
+            layer and layer.prepare(like, training)
+            for layer in (self.stem, self.attention, self.wavelets)
+        )
+        stages = []
+        for rrdb, transition in zip(self.rrdbs, self.transitions, strict=True):
+            stages.append((rrdb.prepare(like, training), transition.prepare(like, training)))
+            like = halved(like)
+        head = self.head.prepare(like, training)
+
+        def apply(frame: Tensor, change: Tensor) -> Tensor:
+            maps, details = attend and attend(change), analyse and analyse(frame)
+            x = stem(frame)
+            for index, (rrdb, transition) in enumerate(stages):
+                x = rrdb(x) * (1 + maps[index]) if maps else rrdb(x)
+                x = pooled(transition(ops.relu(x)))
+                x = x + details[index] if details else x
+            return ops.relu(head(ops.relu(x)))
+
+        return apply
+
+
+class Memory(ConvLSTMCell):
+    """The shared 3×3 ConvLSTM, with one bias for each gate and kernels of Glorot's variance."""
+
+    def __init__(self, filters: int, **kwargs: Any) -> None:
+        super().__init__(filters, kernel_size=3, forget_bias=1.0, **kwargs)
+
+    def make_gates(
+        self, biased: tuple[str, ...] = (), init_limit: float | None = None, **inputs: str
+    ) -> Gates:
+        fans = 9 * (2 + 4) * self.filters
+        return super().make_gates(("x",), (6 / fans) ** 0.5, **inputs)
+
+
+class Decoder(Layer):
+    """Three unpoolings, each followed by convolutions. It has no skip connections.
+
+    Shapes:
+        `(B, H/8, W/8, any)` to `(B, H, W, channels)` on (-1, 1).
+    """
+
+    def __init__(self, unit: int, channels: int, initial_bias: float, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        own = {"dtype": self.dtype_policy}
+        self.chains = [
+            Chain(
+                [UnpoolingConv(first * unit, **own), *(Conv(n * unit, **own) for n in rest)],
+                ops.relu,
+                **own,
+            )
+            for first, *rest in ((8, 4, 2), (2, 1), (1,))
+        ]
+        self.head = Conv(channels, initial_bias=initial_bias, **own)
+
+    def build(self, input_shape: Shape) -> None:
+        for chain in self.chains:
+            chain.build(input_shape)
+            input_shape = with_channels(chain.convs[-1].filters)
+        self.head.build(input_shape)
+
+    def prepare(self, like: Tensor, training: bool = False) -> Function:
+        """`like` is shaped as the output."""
+        likes = halved(halved(like)), halved(like), like
+        chains = [c.prepare(each, training) for c, each in zip(self.chains, likes, strict=True)]
+        head = self.head.prepare(like, training)
+
+        def apply(x: Tensor) -> Tensor:
+            for chain in chains:
+                x = chain(x)
+            return ops.tanh(head(x))
+
+        return apply

@@ -1,0 +1,23 @@
+# A small model on a slow and a fast digit, which need no files. About two minutes on a CPU core.
+# benchmarks/wavelet_ablation.py trains this and the digits_* recipes that leave modules out.
+data:
+  type: two_speed_digits
+  context: 8
+  horizon: 4
+model:
+  type: wavelet_gan
+  filters: [8, 16, 16, 16]
+  growth: 4
+  dense_blocks: 1
+  dense_layers: 3
+  attention_filters: 4
+  memory_filters: 32
+  output_bias: -1
+  adversarial_weight: 0
+train:
+  steps: 800
+  batch_size: 8
+  optimizer: {type: adam, learning_rate: 2e-3}
+  checkpoint_every: 400
+eval:
+  baselines: [{type: constant, value: 0}]
