@@ -9,7 +9,7 @@ import vp_keras
 from tests.samples import vpk
 from vp_keras.description import Description
 from vp_keras.evaluation.inference import Inference
-from vp_keras.export.saved_model import export
+from vp_keras.export.writing import export
 from vp_keras.models import InUnits
 from vpk_mim.model import MIM
 

@@ -1,12 +1,44 @@
 """Writing the next version of an exported model."""
 
+import dataclasses
+import shutil
+import tempfile
 from pathlib import Path
 
+from vp_keras.description import Description
+from vp_keras.errors import UserError
 from vp_keras.evaluation.inference import Inference
-from vp_keras.export import saved_model
+from vp_keras.export import onnx_model, saved_model
+from vp_keras.export.checking import check
+from vp_keras.files import replacing, write_json
 from vp_keras.models import InUnits
+
+FORMATS = {"savedmodel": saved_model, "onnx": onnx_model}
 
 
 def export(model: InUnits, inference: Inference, folder: Path, format: str = "savedmodel") -> Path:
     """Writes `folder/<next version>`. It appears only after it has passed its check."""
-    return saved_model.export(model, inference, folder)
+    if format not in FORMATS:
+        raise UserError(f"The format can be {' or '.join(FORMATS)}, not {format!r}.")
+    if folder.exists() and not folder.is_dir():
+        raise UserError(f"{folder} is a file. Give a folder to hold the versions.")
+    module = FORMATS[format]
+    # Checked away from `folder`, whose name TensorFlow would read as a glob pattern.
+    with tempfile.TemporaryDirectory() as scratch:
+        saved = Path(scratch, "export")
+        module.write(model, saved)
+        _write_description(saved, model.data)
+        check(module.load(saved), model, inference, module.TOLERANCE)
+        versions = [int(entry.name) for entry in folder.glob("*") if entry.name.isdecimal()]
+        target = folder / str(max(versions, default=0) + 1)
+        with replacing(target) as draft:
+            shutil.move(saved, draft)
+    return target
+
+
+def _write_description(saved: Path, data: Description) -> None:
+    """`assets.extra` is the SavedModel's place for files that loaders leave alone."""
+    facts = "context", "horizon", "frame_shape", "range", "units", "time_step"
+    about = {name: getattr(data, name) for name in facts}
+    encoding = None if data.pictures else dataclasses.asdict(data.encoding)
+    write_json(saved / "assets.extra" / "data.json", about | {"encoding": encoding})

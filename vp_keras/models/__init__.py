@@ -4,6 +4,7 @@ from vp_keras.models.contracts import Model, Picture, Predictor, TrainingStep
 from vp_keras.models.in_units import InUnits, filled
 from vp_keras.models.recurrent import CellStack, Recurrent, UniformStack
 from vp_keras.models.sampling import ReverseScheduledSampling, Sampling, ScheduledSampling
+from vp_keras.models.streaming import Streaming
 
 __all__ = [
     "CellStack",
@@ -15,6 +16,7 @@ __all__ = [
     "ReverseScheduledSampling",
     "Sampling",
     "ScheduledSampling",
+    "Streaming",
     "TrainingStep",
     "UniformStack",
     "filled",

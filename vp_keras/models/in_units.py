@@ -45,7 +45,7 @@ class InUnits(keras.Model):
         padded = self._margin(height) or self._margin(width)
         if padded or not self.data.pictures or "valid" in self.model.needs:
             batch["valid"] = self._valid(batch)
-        batch["frames"] = self._to_model(batch["frames"], length)
+        batch["frames"] = self.to_model(batch["frames"], length)
         return self.model.loss_terms(batch, dataclasses.replace(step, bounds=self.data.scale))
 
     def infer(self, inputs: Batch, horizon: Tensor, seeds: Tensor, clip: bool = True) -> Batch:
@@ -68,28 +68,46 @@ class InUnits(keras.Model):
         context, inputs = self._enter(inputs)
         return self._leave(self.model.explain(inputs, horizon, Noise(seeds)), context, True)
 
-    def _enter(self, inputs: Batch) -> tuple[Tensor, Batch]:
-        """Returns the context frames as given, and the inputs as the model takes them."""
-        inputs = {name: value for name, value in inputs.items() if name in self.needs}
-        for name in inputs:
-            if self.data.fields[name].role == "observed":
-                inputs[name] = inputs[name][:, -self.data.context :]
-        context = inputs["frames"]
-        if "valid" in self.model.needs:
-            inputs["valid"] = self._valid(inputs)
-        return context, inputs | {"frames": self._to_model(context, self.data.context)}
+    def to_model(self, frames: Tensor, longest: int) -> Tensor:
+        """Fills, scales and pads clips of at most `longest` frames."""
+        low, high = self.data.scale
+        if not self.data.pictures:
+            frames = filled(frames, low, longest)
+        if (floor := self.data.encoding.floor) is not None:
+            frames = ops.maximum(frames, floor)
+        return self._pad((frames - low) / (high - low))
 
-    def _leave(self, outputs: Batch, context: Tensor, clip: bool) -> Batch:
+    def to_units(self, frames: Tensor, context: Tensor, clip: bool) -> Tensor:
+        """Undoes `to_model` on the model's forecast of `context`, which is as the user gave it."""
         _, _, height, width, _ = ops.shape(context)
         low, high = self.data.scale
-        frames = ops.cast(outputs["prediction"][:, :, :height, :width], "float32")
-        frames = frames * (high - low) + low
+        frames = ops.cast(frames[:, :, :height, :width], "float32") * (high - low) + low
         if clip:
             frames = ops.clip(frames, *self.data.range)
         if not self.data.pictures:
             seen = ops.any(ops.isfinite(context), axis=1, keepdims=True)
             frames = ops.where(seen, frames, float("nan"))
-        return outputs | {"prediction": frames}
+        return frames
+
+    def _enter(self, inputs: Batch) -> tuple[Tensor, Batch]:
+        """Returns the context frames as given, and the inputs as the model takes them."""
+        inputs = {name: value for name, value in inputs.items() if name in self.needs}
+        frames = inputs["frames"]
+        dropped = ops.shape(frames)[1] - ops.shape(frames[:, -self.data.context :])[1]
+        for name in inputs:
+            field = self.data.fields[name]
+            if field.role == "observed":
+                inputs[name] = inputs[name][:, -self.data.context :]
+            elif field.role == "known" and field.shape[:1] == (None,):
+                # Actions start with the frames, and have to stay in step with them.
+                inputs[name] = inputs[name][:, dropped:]
+        context = inputs["frames"]
+        if "valid" in self.model.needs:
+            inputs["valid"] = self._valid(inputs)
+        return context, inputs | {"frames": self.to_model(context, self.data.context)}
+
+    def _leave(self, outputs: Batch, context: Tensor, clip: bool) -> Batch:
+        return outputs | {"prediction": self.to_units(outputs["prediction"], context, clip)}
 
     def _margin(self, side: Tensor) -> Tensor:
         return -side % self.model.multiple
@@ -102,14 +120,6 @@ class InUnits(keras.Model):
     def _valid(self, batch: Batch) -> Tensor:
         observed = ops.cast(ops.isfinite(batch["frames"]), "float32")
         return self._pad(observed * ops.cast(batch.get("valid", 1.0), "float32"))
-
-    def _to_model(self, frames: Tensor, longest: int) -> Tensor:
-        low, high = self.data.scale
-        if not self.data.pictures:
-            frames = filled(frames, low, longest)
-        if (floor := self.data.encoding.floor) is not None:
-            frames = ops.maximum(frames, floor)
-        return self._pad((frames - low) / (high - low))
 
 
 def filled(frames: Tensor, dry: Tensor, longest: int) -> Tensor:

@@ -1,21 +1,25 @@
 """Predictors that roll a stack of cells out over time."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeAlias
 
 from keras import ops
 
 from vp_keras import backend, registry
 from vp_keras.backend import Noise
 from vp_keras.errors import OptionError
-from vp_keras.layers import Cell, Convolution, Norm, Patch, Unpatch, serializable
+from vp_keras.layers import Carry, Cell, Convolution, Norm, Patch, State, Unpatch, serializable
 from vp_keras.layers.convolution import suits_winograd
 from vp_keras.losses import Loss, listed
-from vp_keras.models.contracts import Predictor, TrainingStep
+from vp_keras.models.contracts import TrainingStep
 from vp_keras.models.sampling import Sampling
+from vp_keras.models.streaming import Streaming
 from vp_keras.typing import Batch, Count, Shape, Tensor
 
+Memory: TypeAlias = tuple[list[State], Carry]  # Each layer's state, and the zigzag carry.
 
-class CellStack(Predictor):
+
+class CellStack(Streaming):
     """Feeds patched frames up a stack of cells, and its estimate of the next frame back in.
 
     Args:
@@ -64,6 +68,16 @@ class CellStack(Predictor):
         sizes = {cell.kernel_size for cell in self.cells} - {1}
         return not backend.on_cpu() or all(suits_winograd(k, self.compute_dtype) for k in sizes)
 
+    @property
+    def streams(self) -> bool:
+        """Not if a subclass forecasts in its own way, and has not said how to `advance` so."""
+        own = {
+            name
+            for name in ("infer", "roll_out", "advance")
+            if getattr(type(self), name) is not getattr(CellStack, name)
+        }
+        return super().streams and (not own or "advance" in own)
+
     def build(self, frames_shape: Shape) -> None:
         p = self.patch.size
         grid = (None, *(side and side // p for side in frames_shape[2:4]))
@@ -103,28 +117,51 @@ class CellStack(Predictor):
         """
         patches = ops.swapaxes(self.patch(frames), 0, 1)  # (T, B, H/p, W/p, p²C)
         given, first = ops.shape(patches)[0], patches[0]
-        layers = [cell.prepare(first, training) for cell in self.cells]
-        head = self.head.prepare(first, training)
+        advance = self._prepare(first, training)
 
-        def step(t: Tensor, loop: tuple[Any, ...]) -> tuple[tuple[Any, ...], Tensor]:
-            estimate, states, carry = loop
+        def step(t: Tensor, loop: tuple[Tensor, Memory]) -> tuple[tuple[Tensor, Memory], Tensor]:
+            estimate, memory = loop
             truth = ops.take(patches, ops.minimum(t, given - 1), axis=0)
             use = t < given if use_truth is None else ops.take(use_truth, t, axis=1)
-            x = frame = ops.where(ops.reshape(use, (-1, 1, 1, 1)), truth, estimate)
-            new_states = []
+            frame = ops.where(ops.reshape(use, (-1, 1, 1, 1)), truth, estimate)
+            estimate, memory = advance(frame, memory)
+            return (estimate, memory), estimate
+
+        estimates = backend.scan(step, (first, self._empty_memory(first)), steps, like=first)
+        return self.unpatch(ops.swapaxes(estimates, 0, 1))
+
+    def empty_state(self, frame: Tensor) -> Memory:
+        return self._empty_memory(self.patch(frame))
+
+    def advance(self, frame: Tensor, state: Memory) -> tuple[Tensor, Memory]:
+        patches = self.patch(frame)
+        estimate, state = self._prepare(patches, training=False)(patches, state)
+        return self.unpatch(estimate), state
+
+    def _prepare(
+        self, like: Tensor, training: bool
+    ) -> Callable[[Tensor, Memory], tuple[Tensor, Memory]]:
+        """Returns the step from one patched frame to the next, for whole clips and feeds alike."""
+        layers = [cell.prepare(like, training) for cell in self.cells]
+        head = self.head.prepare(like, training)
+
+        def advance(frame: Tensor, memory: Memory) -> tuple[Tensor, Memory]:
+            x, (states, carry), new_states = frame, memory, []
             for layer, state in zip(layers, states, strict=True):
                 x, state, carry = layer(x, state, carry)
                 new_states.append(state)
             estimate = frame + head(x) if self.residual else head(x)
-            return (estimate, new_states, {name: carry[name] for name in self.zigzag}), estimate
+            return estimate, (new_states, {name: carry[name] for name in self.zigzag})
 
+        return advance
+
+    def _empty_memory(self, first: Tensor) -> Memory:
         states, x = [], first
         for cell in self.cells:
             states.append(cell.initial_state(x))
             x = cell.zeros(first)
         carry = {name: self.cells[0].zeros(first, size) for name, size in self.zigzag.items()}
-        estimates = backend.scan(step, (first, states, carry), steps, like=first)
-        return self.unpatch(ops.swapaxes(estimates, 0, 1))
+        return states, carry
 
 
 @serializable
