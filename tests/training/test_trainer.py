@@ -9,6 +9,7 @@ import tensorflow as tf
 import vp_keras
 from tests.training import rivals
 from tests.training.tiny import assert_close_runs, assert_same_run, latest_state, rows
+from vp_keras import backend
 from vp_keras.training import precision
 
 ONE = tf.distribute.OneDeviceStrategy("CPU:0")
@@ -18,13 +19,27 @@ def test_groups_are_updated_in_turn_each_by_its_own_loss():
     rivals.check_steps(ONE)
 
 
+class Looping(rivals.Rivals):
+    def loss_terms(self, batch, step):
+        def body(t, state):
+            return state, self.norm(state, training=True)
+
+        labels = batch["label"][:, None]
+        return {"game": backend.scan(body, labels, 2, labels)[0, :, 0]}
+
+
+def test_an_assignment_inside_a_loop_is_explained():
+    with pytest.raises(vp_keras.UserError, match=r"assigns .*moving_mean inside a loop"):
+        rivals.trained(ONE, Looping)
+
+
 def test_the_loss_scale_falls_on_overflow_and_rises_again(monkeypatch):
     monkeypatch.setattr(precision, "DOUBLE_EVERY", rivals.STEPS)
     trainer, _ = rivals.trained(ONE, batch_size=1, precision="mixed_float16")
     # The critic's largest gradient is 8.7, and float16 ends at 65,504. So 2**12 fits, and the
     # last step doubles that. The maker's are all under 1.
     assert float(trainer.scales["critic"].variable.numpy()) == 2**13
-    assert float(trainer.scales["maker"].variable.numpy()) == 2**16
+    assert float(trainer.scales["artist"].variable.numpy()) == 2**16
 
 
 def test_three_passes_of_one_clip_match_one_of_three(recipe, unbroken, tmp_path):

@@ -1,5 +1,6 @@
 """The one training step that every model shares."""
 
+import collections
 import functools
 from collections.abc import Callable
 from typing import Any
@@ -16,11 +17,11 @@ from vp_keras.description import Description
 from vp_keras.models import InUnits, TrainingStep
 from vp_keras.recipes import Recipe
 from vp_keras.recipes.sections import Train
-from vp_keras.training import precision
+from vp_keras.training import assignments, precision
 from vp_keras.typing import Batch, Tensor
 
-Sums = tuple[dict[str, Tensor], list[Tensor]]
-"""Some clips' part of an update's loss terms and gradients."""
+Sums = tuple[dict[str, Tensor], list[Tensor], assignments.Changes]
+"""Some clips' part of an update's loss terms, gradients and assignments."""
 
 
 def make_trainer(recipe: Recipe, data: Description, strategy: tf.distribute.Strategy) -> "Trainer":
@@ -110,19 +111,17 @@ class Trainer(keras.Model):
             clips = {name: value[index] for name, value in passes.items()}
             return self.gradient_function(clips, shares, number, scale, group)
 
-        terms: dict[str, Tensor] = {}
+        terms: dict[tuple[str, str], Tensor] = {}
         for group, variables in self.model.model.groups().items():
-            group_terms, gradients = self._all_passes(one_pass, group, number)
+            group_terms, gradients, changes = self._all_passes(one_pass, group, number)
             if self.settings.clip_norm is not None:
                 # The optimiser's own clipping would see one device's part of the gradient.
                 norm = tf.linalg.global_norm(replica.all_reduce("SUM", gradients))
                 gradients, _ = tf.clip_by_global_norm(gradients, self.settings.clip_norm, norm)
             self.optimizers[group].apply(gradients, variables)  # Sums over the devices.
-            terms |= group_terms
-        terms = replica.all_reduce("SUM", terms)
-        return {"loss": functools.reduce(tf.add, terms.values())} | {
-            f"loss_{name}": value for name, value in terms.items()
-        }
+            assignments.apply(self.model.non_trainable_weights, changes)
+            terms |= {(group, name): value for name, value in group_terms.items()}
+        return _logs(replica.all_reduce("SUM", terms))
 
     def _all_passes(self, one_pass: Callable[..., Sums], group: str, number: Tensor) -> Sums:
         """Adds up this device's passes, one at a time so that only one's activations are held."""
@@ -155,7 +154,8 @@ class Trainer(keras.Model):
     ) -> Sums:
         noise = Noise(batch["id"]).fold(self.settings.seed)
         step = TrainingStep(number, self.settings.steps, self.model.data.context, noise, group)
-        with tf.GradientTape() as tape:
+        assigned = assignments.Assignments(self.model.non_trainable_weights)
+        with tf.GradientTape() as tape, assigned:
             terms = {
                 name: tf.reduce_sum(tf.cast(term, "float32") * shares)
                 for name, term in self.model.loss_terms(batch, step).items()
@@ -163,10 +163,20 @@ class Trainer(keras.Model):
             loss = functools.reduce(tf.add, terms.values()) * scale
         variables = [variable.value for variable in self.model.model.groups()[group]]
         gradients = tape.gradient(loss, variables, unconnected_gradients="zero")
-        return terms, [
+        gradients = [
             tf.ensure_shape(tf.convert_to_tensor(gradient) / scale, variable.shape)
             for gradient, variable in zip(gradients, variables, strict=True)
         ]
+        return terms, gradients, assigned.changes(tf.reduce_sum(shares))
 
     def _maybe_symbolic_build(self, *args: Any, **kwargs: Any) -> None:
         """Everything is built. Under a strategy Keras would call the model to make sure."""
+
+
+def _logs(terms: dict[tuple[str, str], Tensor]) -> dict[str, Tensor]:
+    """Every group's terms, and their sum. A name that two groups use takes each group's too."""
+    uses = collections.Counter(name for _, name in terms)
+    return {"loss": functools.reduce(tf.add, terms.values())} | {
+        f"loss_{name}" if uses[name] == 1 else f"loss_{group}_{name}": value
+        for (group, name), value in terms.items()
+    }
