@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 # KerasCV holds Keras back, so it is kept out of the main environment.
 EXTRAS_VENV ?= $(VENV)/extras
 
-.PHONY: demo test test-extras lint
+.PHONY: demo test test-extras test-install lint
 
 demo: $(VENV)/.installed
 	$(BIN)/vpk train demo -o runs/demo
@@ -18,6 +18,11 @@ test: $(VENV)/.installed-dev
 test-extras: $(EXTRAS_VENV)/.installed-extras
 	VPK_REQUIRE_EXTRAS=1 $(EXTRAS_VENV)/bin/pytest tests/plugins/kerascv tests/plugins/tfio \
 		tests/data/test_transforms.py tests/models/test_openstl_vectors.py tests/runs/test_stored_runs.py
+
+# Uses a built wheel, or FROM=git+file://..., in a new environment outside the checkout.
+test-install:
+	scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && \
+		PYTHON="$(PYTHON)" .ci/install "$$scratch/venv" $(FROM)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
