@@ -28,6 +28,8 @@ class Listed(Clips):
 class Scripted(inference.Inference):
     """Forecasts with a NumPy function of the last frame and the seed, in place of a model."""
 
+    stochastic = True
+
     def __init__(self, data, rule, batch_size):
         self.data, self.rule, self.batch_size, self.batches = data, rule, batch_size, []
 
@@ -35,6 +37,10 @@ class Scripted(inference.Inference):
         self.batches.append({name: value.shape for name, value in inputs.items()})
         last = np.nan_to_num(inputs["frames"][:, -1:])
         return {"prediction": self.rule(last, seeds.reshape(-1, 1, 1, 1, 1)).repeat(horizon, 1)}
+
+    def ensemble_function(self, inputs, horizon, seeds, clip):
+        repeated = {name: value.repeat(seeds.shape[1], 0) for name, value in inputs.items()}
+        return self.function(repeated, horizon, seeds, clip)
 
 
 def setting(frames, rule=lambda last, seed: last + 1, batch_size=4):
@@ -108,9 +114,9 @@ def test_batch_size_changes_no_score_and_only_one_shape_is_compiled():
 def test_samples_are_an_ensemble_for_crps_and_are_averaged_by_others():
     frames = np.full((1, 4, 4, 4, 1), 2, "float32")
     members = np.array([0, 1, 3], "float32")
-    model, splits = setting(frames, lambda last, seed: 0 * last + members[seed], 2)
+    model, splits = setting(frames, lambda last, seed: 0 * last + members[seed % 3], 2)
     scores, _ = score(model, splits, Eval([CRPS(), MAE()], samples=3))
-    assert scores["metrics"] == pytest.approx({"crps": 2 / 3, "mae": 4 / 3})
+    assert scores["metrics"] == pytest.approx({"crps": 2 / 3, "mae": 4 / 3, "diversity": 3 / 2})
     assert scores["protocol"]["samples"] == 3
 
 
@@ -221,6 +227,7 @@ def test_memory_does_not_grow_with_the_number_of_large_clips(monkeypatch):
     for count in (4, 16):
         frames = np.broadcast_to(rain(1, 660), (count, 4, 660, 660, 1))
         model, splits = setting(frames, batch_size=16)
+        model.stochastic = False
         splits = Splits(model.data, *[Fresh(frames)] * 3)
         tracemalloc.start()
         score(model, splits, Eval([MSE()]))

@@ -12,7 +12,7 @@ from tests.metrics.example import headlines, squares
 from tests.metrics.lpips_inputs import pairs, random_alexnet
 from vp_keras import UserError
 from vp_keras.description import Description
-from vp_keras.metrics import LPIPSVGG, LPIPSAlex, lpips, measure
+from vp_keras.metrics import LPIPSVGG, Diversity, LPIPSAlex, VGGCosine, measure, perceptual
 
 DATA = Description.of_frames((32, 32, 1), context=1, horizon=1)
 
@@ -50,9 +50,22 @@ def test_vgg_on_colour_in_other_units(vgg):
     [("openstl", [0.0023261, 0.0284933, 0.0654271]), ("predrnn", [0.0006862, 0.0084513, 0.022173])],
 )
 def test_alexnet_from_a_folder(alexnet_folder, convention, expected, monkeypatch):
-    monkeypatch.setattr(lpips, "BATCH_PIXELS", 4 * 37 * 50)  # Two frames, then one.
+    monkeypatch.setattr(perceptual, "BATCH_PIXELS", 2 * 37 * 50)  # Two frames, then one.
     found = measure([LPIPSAlex(alexnet_folder)], *pairs(), convention=convention)
     assert found["lpips_alex"].by_lead == pytest.approx(expected, abs=5e-7)
+
+
+def test_vgg_cosine_and_perceptual_diversity(vgg):
+    """The cosines are from PyTorch's `cosine_similarity`, on features computed there in float64."""
+    cosines = np.array([0.9841517, 0.8277095, 0.6357341])
+    truth, forecast = pairs()
+    cosine = VGGCosine()
+    metrics = [cosine, Diversity(cosine), Diversity(vgg)]
+    found = measure(metrics, truth, np.stack([truth, forecast]))
+    assert found["vgg_cosine"].by_lead == pytest.approx((1 + cosines) / 2, abs=2e-6)
+    assert found["diversity_vgg_cosine"].by_lead == pytest.approx(1 - cosines, abs=2e-6)
+    expected = [0.0139936, 0.1730023, 0.3845651]
+    assert found["diversity_lpips_vgg"].by_lead == pytest.approx(expected, abs=2e-6)
 
 
 def test_frames_with_masked_pixels_are_left_out(alexnet_folder):

@@ -1,31 +1,42 @@
 """A trained run."""
 
 import dataclasses
+import logging
 import operator
 import os
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from vp_keras.data import Splits
-from vp_keras.data.inputs import Context, InputOptions, context_from_array, context_from_file
+from vp_keras.data.dataset import stack
+from vp_keras.data.input_fields import wanted_fields
+from vp_keras.data.inputs import Context, InputOptions, read_input
 from vp_keras.description import Description
 from vp_keras.errors import OptionError, UserError
+from vp_keras.evaluation.explaining import Explainer
 from vp_keras.evaluation.inference import Inference
 from vp_keras.evaluation.scoring import Scored, score
 from vp_keras.export import writing
 from vp_keras.models import InUnits
+from vp_keras.pictures import explanations
 from vp_keras.progress import progress
 from vp_keras.recipes import Recipe
 from vp_keras.recipes.assembly import from_overrides
-from vp_keras.recipes.sections import Eval
+from vp_keras.recipes.sections import MAX_SAMPLES, SEEDS, Eval
 from vp_keras.runs import provenance
 from vp_keras.runs.folder import RunFolder
 from vp_keras.training.fit import open_data
-from vp_keras.typing import MAX_FRAMES
+from vp_keras.typing import MAX_FRAMES, Batch
 
 MAX_OUTPUT_BYTES = 2**32
+MAX_EXPLAINED_CLIPS = 16
+MAX_EXPLAINED_FRAMES = 200
+MAX_EXPLAINED_BYTES = 2**28  # Of the forecast. Its pictures are many times larger.
+
+Source: TypeAlias = np.ndarray | Mapping[str, np.ndarray] | str | os.PathLike[str]
 
 
 def load(path: str | os.PathLike[str]) -> "Run":
@@ -50,9 +61,11 @@ class Run:
         self.model = InUnits(parts.model, self.data)
         folder.load_weights(self.model)
         self._inference = Inference(self.model, parts.eval.batch_size)
+        self._explainer = Explainer(self.model)
+        self._fields = wanted_fields(self.data, self.model.needs)
 
-    def read(self, source: np.ndarray | str | os.PathLike[str], *overrides: str) -> Context:
-        """Returns the frames that `predict` would continue, with their times.
+    def read(self, source: Source, *overrides: str) -> Context:
+        """Returns the frames that `predict` would continue, with their times and other fields.
 
         Args:
             source: As the `frames` of `predict`.
@@ -60,19 +73,16 @@ class Run:
         """
         options = from_overrides(InputOptions, "An input", "data", overrides)
         try:
-            if isinstance(source, str | os.PathLike):
-                return context_from_file(Path(source), self.data, options)
-            return context_from_array(
-                np.asarray(source), options.applied_to(self.data), "The input"
-            )
+            return read_input(source, self.data, options, self._fields)
         except OptionError as error:
             raise UserError(f"data.{error}") from error
 
     def predict(
         self,
-        frames: np.ndarray | str | os.PathLike[str] | Context,
+        frames: Source | Context,
         horizon: int | None = None,
         *,
+        samples: int | None = None,
         seed: int = 0,
         clip: bool = True,
     ) -> np.ndarray:
@@ -81,25 +91,64 @@ class Run:
         Args:
             frames: `(T, H, W, C)` or `(B, T, H, W, C)`, a file, a folder, or what `read` gives.
                 Floats are in the data's units; integers are stored values, decoded as the
-                training data was.
+                training data was. For a model that needs other fields, such as `actions`, it is
+                a mapping, or a `.npz` or HDF5 file, with those and `frames`.
             horizon: Frames to predict. Default: as in training.
+            samples: Forecasts to make, along a new first axis. Sample `k` has the seed `seed + k`.
             seed: Picks the sample of a stochastic model.
             clip: Whether to keep the result within the data's range.
 
         Returns:
             float32 of the same rank, in the data's units, and NaN where the context has no data.
         """
-        context = (frames if isinstance(frames, Context) else self.read(frames)).frames
-        self._check_frames(context.shape[-3:])
-        horizon = self.data.horizon if horizon is None else operator.index(horizon)
-        most = min(MAX_FRAMES, MAX_OUTPUT_BYTES * context.shape[-4] // context.nbytes)
-        if not 1 <= horizon <= most:
-            raise UserError(f"For this input the horizon can be 1 to {most:,}, not {horizon:,}.")
-        if not 0 <= seed < 2**31:
-            raise UserError(f"The seed can be 0 to {2**31 - 1}, not {seed}.")
-        inputs = {"frames": context if context.ndim == 5 else context[None]}
-        prediction = self._inference(inputs, horizon, seed, clip)["prediction"]
-        return prediction if context.ndim == 5 else prediction[0]
+        count = 1 if samples is None else operator.index(samples)
+        if not 1 <= count <= MAX_SAMPLES:
+            raise UserError(f"There can be 1 to {MAX_SAMPLES:,} samples, not {count:,}.")
+        context = frames if isinstance(frames, Context) else self.read(frames)
+        seeds = _seeds(seed, count)
+        inputs, horizon = self._request(context, horizon, MAX_FRAMES, MAX_OUTPUT_BYTES, count)
+        if count > 1 and not self._inference.stochastic:
+            logging.getLogger(__name__).warning(
+                "This model is deterministic, so its %d samples are the same.", count
+            )
+        prediction = self._inference.samples(inputs, horizon, seeds, clip)["prediction"]
+        prediction = prediction if context.frames.ndim == 5 else prediction[:, 0]
+        return prediction[0] if samples is None else prediction
+
+    def explain(
+        self,
+        frames: Source | Context,
+        horizon: int | None = None,
+        *,
+        seed: int = 0,
+        output: str | os.PathLike[str] | None = None,
+    ) -> dict[str, np.ndarray]:
+        """Forecasts as `predict` does, and returns the model's own pictures.
+
+        Args:
+            output: A new or empty folder to draw them into.
+
+        Returns:
+            `context`, `prediction`, and `(T, h, w, K)` for each of `model.model.pictures`, less
+            any padding. Each has a batch axis if `frames` has.
+        """
+        if not self._explainer.pictures:
+            raise UserError(
+                f"The model of {self.folder.path}, {type(self.model.model).__name__}, offers no "
+                "pictures of its own. `vpk predict -o FILE.gif` draws its forecast."
+            )
+        if output is not None:
+            explanations.check_target(Path(output))
+        context = frames if isinstance(frames, Context) else self.read(frames)
+        (seed,), batched = _seeds(seed, 1), context.frames.ndim == 5
+        inputs, horizon = self._request(context, horizon, MAX_EXPLAINED_FRAMES, MAX_EXPLAINED_BYTES)
+        if (count := len(inputs["frames"])) > MAX_EXPLAINED_CLIPS:
+            raise UserError(f"At most {MAX_EXPLAINED_CLIPS} clips can be explained, not {count:,}.")
+        rows = ({name: v[row : row + 1] for name, v in inputs.items()} for row in range(count))
+        clips = [self._explainer(row, horizon, seed) for row in rows]
+        if output is not None:
+            explanations.write(Path(output), clips, batched)
+        return stack(map(explanations.arrays, clips)) if batched else explanations.arrays(clips[0])
 
     def evaluate(self, *overrides: str) -> dict[str, Any]:
         """Scores the held-out clips beside persistence.
@@ -108,7 +157,8 @@ class Run:
             overrides: Of `data` and `eval`, such as `data.horizon=20`.
 
         Returns:
-            `metrics`, `by_lead`, `baselines`, `baselines_by_lead` and `protocol`.
+            `metrics`, `by_lead`, `baselines`, `baselines_by_lead` and `protocol`; with
+            `eval.samples` above 1, `ensemble` too.
         """
         return self.score(*overrides).scores
 
@@ -145,6 +195,23 @@ class Run:
         places = [self.folder.weights.resolve(), self._data_path]
         return file.is_file() and any(p and file.resolve().is_relative_to(p) for p in places)
 
+    def _request(
+        self, context: Context, horizon: int | None, longest: int, largest: int, samples: int = 1
+    ) -> tuple[Batch, int]:
+        """Returns a forecast's inputs and horizon, within `longest` frames and `largest` bytes."""
+        frames = context.frames
+        self._check_frames(frames.shape[-3:])
+        horizon = self.data.horizon if horizon is None else operator.index(horizon)
+        fitting = largest * frames.shape[-4] // frames.nbytes
+        if not 1 <= horizon <= (most := min(longest, fitting)):
+            raise UserError(f"For this input the horizon can be 1 to {most:,}, not {horizon:,}.")
+        if samples > fitting // horizon:
+            raise UserError(
+                f"{samples:,} samples would be over {largest / 2**30:g} GiB. For this input and "
+                f"horizon there can be {fitting // horizon:,}."
+            )
+        return context.inputs(self._fields, horizon), horizon
+
     def _check_frames(self, shape: tuple[int, ...]) -> None:
         trained = self.data.frame_shape
         fixed = slice(None) if self.model.model.fixes_frame_size else slice(-1, None)
@@ -157,3 +224,9 @@ class Run:
             raise UserError(f"The run's range is {self.data.range}, the data's {other.range}.")
         if other.units != self.data.units:
             raise UserError(f"The run's units are {self.data.units}, the data's {other.units}.")
+
+
+def _seeds(first: int, count: int) -> range:
+    if not 0 <= operator.index(first) <= SEEDS - count:
+        raise UserError(f"The seed can be 0 to {SEEDS - count}, not {first}.")
+    return range(first, first + count)

@@ -10,6 +10,7 @@ from vp_keras.cli import (
     bench,
     check,
     evaluate,
+    explain,
     export,
     init,
     ls,
@@ -45,5 +46,18 @@ def main() -> None:
     logging.getLogger("absl").setLevel(logging.ERROR)
 
 
-for module in (init, train, check, evaluate, predict, export, serve, bench, ls, show, new_plugin):
+for module in (
+    init,
+    train,
+    check,
+    evaluate,
+    predict,
+    explain,
+    export,
+    serve,
+    bench,
+    ls,
+    show,
+    new_plugin,
+):
     main.add_command(module.command)

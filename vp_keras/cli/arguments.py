@@ -8,7 +8,10 @@ PATH = click.Path(path_type=Path)
 
 recipe = click.argument("recipe")
 run = click.argument("run", type=PATH)
+source = click.argument("source", metavar="INPUT", type=PATH)
 overrides = click.argument("overrides", nargs=-1, metavar="[KEY=VALUE]...")
+horizon = click.option("--horizon", type=int, help="Frames to predict [default: as in training].")
+seed = click.option("--seed", type=int, default=0, help="For stochastic models.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 

@@ -12,11 +12,16 @@ from vp_keras.cli.tables import print_scores
 @arguments.run
 @arguments.overrides
 @click.option("--samples", type=int, help="Forecasts of each clip. Short for eval.samples=N.")
+@click.option("--seed", type=int, help="For stochastic models. Short for eval.seed=S.")
 @arguments.as_json
-def command(run: Path, overrides: tuple[str, ...], samples: int | None, as_json: bool) -> None:
+def command(
+    run: Path, overrides: tuple[str, ...], samples: int | None, seed: int | None, as_json: bool
+) -> None:
     """Score a run on held-out clips, by lead time, beside the baselines."""
     if samples is not None:
         overrides += (f"eval.samples={samples}",)
+    if seed is not None:
+        overrides += (f"eval.seed={seed}",)
     scores = vp_keras.load(run).evaluate(*overrides)
     if as_json:
         click.echo(json.dumps(scores, indent=1))

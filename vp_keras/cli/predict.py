@@ -10,7 +10,7 @@ from vp_keras.errors import UserError
 
 @click.command("predict")
 @arguments.run
-@click.argument("source", metavar="INPUT", type=arguments.PATH)
+@arguments.source
 @arguments.overrides
 @click.option(
     "-o",
@@ -19,8 +19,9 @@ from vp_keras.errors import UserError
     required=True,
     help="A .mp4, .gif, .npy or .h5 file, or a new folder for frames.",
 )
-@click.option("--horizon", type=int, help="Frames to predict [default: as in training].")
-@click.option("--seed", type=int, default=0, help="For stochastic models.")
+@arguments.horizon
+@click.option("--samples", type=int, help="Forecasts to make, with the seeds from --seed on.")
+@arguments.seed
 @click.option("--no-clip", is_flag=True, help="Let values leave the data's range.")
 def command(
     run: Path,
@@ -28,12 +29,14 @@ def command(
     overrides: tuple[str, ...],
     output: Path,
     horizon: int | None,
+    samples: int | None,
     seed: int,
     no_clip: bool,
 ) -> None:
     """Continue a video, an array or a folder of frames from its last frames.
 
     INPUT is read as the training files were. KEY=VALUE says how it differs, as data.no_data=0 does.
+    If the model needs actions or other fields, give a .npz or .h5 file of those and `frames`.
     """
     from vp_keras.pictures import outputs
 
@@ -44,7 +47,11 @@ def command(
     if trained.depends_on(output):
         raise UserError(f"{output} is the run's weights or data. Write the forecast elsewhere.")
     context = trained.read(source, *overrides)
-    prediction = trained.predict(context, horizon, seed=seed, clip=not no_clip)
+    prediction = trained.predict(context, horizon, samples=samples, seed=seed, clip=not no_clip)
     data = dataclasses.replace(trained.data, time_step=context.time_step)
-    outputs.write(output, prediction, data, context.valid_times(prediction.shape[-4]))
+    times = context.valid_times(prediction.shape[-4])
+    if samples is None:
+        outputs.write(output, prediction, data, times)
+    else:
+        outputs.write_samples(output, prediction, seed, data, times)
     click.echo(output)

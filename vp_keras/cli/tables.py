@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 COLUMNS = 8
+SAMPLE_COUNTS = 1, 2, 5, 10, 20, 50, 100, 200, 500
 
 
 def print_table(rows: list[list[str]]) -> None:
@@ -12,24 +13,52 @@ def print_table(rows: list[list[str]]) -> None:
     widths = [max(len(cell) for cell in column) for column in zip(*rows, strict=True)]
     for first, *rest in rows:
         cells = [cell.rjust(width) for cell, width in zip(rest, widths[1:], strict=True)]
-        click.echo("  ".join([first.ljust(widths[0]), *cells]))
+        click.echo("  ".join([first.ljust(widths[0]), *cells]).rstrip())
 
 
 def print_scores(scores: dict[str, Any], by_lead: bool) -> None:
     protocol = scores["protocol"]
     click.echo(_heading(protocol))
-    means = {"model": scores["metrics"]} | scores["baselines"]
-    columns = [[name, *(_cell(row[name]) for row in means.values())] for name in scores["metrics"]]
+    means, curves = {"model": scores["metrics"]}, {"model": scores["by_lead"]}
+    ensemble = scores.get("ensemble") if protocol.get("stochastic") else None
+    if ensemble:
+        for pick in ("best", "worst"):
+            label = f"{pick} of {protocol['samples']}"
+            means[label], curves[label] = ensemble[pick], ensemble["by_lead"][pick]
+    means |= scores["baselines"]
+    columns = [
+        [name, *(_cell(row[name]) if name in row else "" for row in means.values())]
+        for name in scores["metrics"]
+    ]
     _print_columns(["", *means], columns, COLUMNS)
+    if by_lead and ensemble and ensemble["best_of"]:
+        _print_best_of(ensemble["best_of"], protocol["samples"])
     if by_lead and scores["by_lead"]:
-        columns = []
-        for name, curve in scores["by_lead"].items():
-            columns.append([name, *map(_cell, curve)])
-            for label, curves in scores["baselines_by_lead"].items():
-                columns.append([label, *map(_cell, curves[name])])
-        leads = [f"+{t + 1}" for t in range(protocol["horizon"])]
+        _print_curves(curves | scores["baselines_by_lead"], protocol["horizon"])
+
+
+def _print_best_of(best_of: dict[str, list], samples: int) -> None:
+    counts = [count for count in SAMPLE_COUNTS if count < samples] + [samples]
+    columns = [[name, *(_cell(curve[n - 1]) for n in counts)] for name, curve in best_of.items()]
+    click.echo()
+    _print_columns(["best of", *map(str, counts)], columns, COLUMNS)
+
+
+def _print_curves(curves: dict[str, dict[str, list]], horizon: int) -> None:
+    """Prints each metric's curves side by side, the model's under the metric's name."""
+    tables: list[list[list[str]]] = [[]]
+    for name in curves["model"]:
+        columns = [
+            [name if label == "model" else label, *map(_cell, named[name])]
+            for label, named in curves.items()
+            if name in named
+        ]
+        if tables[-1] and len(tables[-1]) + len(columns) > COLUMNS:
+            tables.append([])
+        tables[-1] += columns
+    for columns in tables:
         click.echo()
-        _print_columns(["lead", *leads], columns, max(1, COLUMNS // len(means)) * len(means))
+        _print_columns(["lead", *(f"+{t + 1}" for t in range(horizon))], columns, len(columns))
 
 
 def _heading(protocol: dict[str, Any]) -> str:
@@ -42,8 +71,12 @@ def _heading(protocol: dict[str, Any]) -> str:
         sentences.append(f"Units: {protocol['units']}.")
     if protocol["convention"] != "default":
         sentences.append(f"Convention: {protocol['convention']}.")
-    if protocol["samples"] > 1:
-        sentences.append(f"{protocol['samples']} samples of each.")
+    if (samples := protocol["samples"]) > 1:
+        sentences.append(
+            f"{samples} samples of each, from seed {protocol['seed']}; `model` is their mean score."
+            if protocol.get("stochastic")
+            else f"The model is deterministic, so its {samples} samples are the same."
+        )
     if protocol["masked_share"]:
         sentences.append(f"{100 * protocol['masked_share']:.3g}% of pixels are not scored.")
     for name, count in protocol["counts"]["model"].items():

@@ -3,24 +3,25 @@
 import dataclasses
 import logging
 import math
-from collections.abc import Collection
+import os
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 
 from vp_keras.components import Component
-from vp_keras.data import formats, video_files
+from vp_keras.data import attributes, formats, input_fields, video_files
 from vp_keras.data.array_files import ArrayFile, shapes_in
 from vp_keras.data.clock import usual_step
 from vp_keras.data.from_arrays import array_sources, checked_axes
 from vp_keras.data.from_frames import frame_source, joined, series_of
 from vp_keras.data.numeric import Lookup, Values, declared, encoding_of
 from vp_keras.data.stored import Stored, resized
-from vp_keras.description import Description
+from vp_keras.description import Description, Field
 from vp_keras.encoding import Encoding
 from vp_keras.errors import OptionError, UserError
-from vp_keras.typing import FrameCount, Positive, Side
+from vp_keras.typing import Batch, FrameCount, Positive, Side
 
 # Pictures this bright are on another scale, such as 0-255, rather than overshooting 1.
 BRIGHTEST = 10
@@ -36,11 +37,36 @@ class Context:
         frames: `(T, H, W, C)`, or `(B, T, H, W, C)` for an input of several sequences.
         time_step: Seconds between frames, where known.
         last_time: The last frame's Unix seconds, `()` or `(B,)`, where known.
+        skipped: How many frames the input has before these, where known.
+        fields: What else the model needs, such as `actions`, from the first of these frames on.
     """
 
     frames: np.ndarray
     time_step: float | None = None
     last_time: np.ndarray | None = None
+    skipped: int | None = None
+    fields: Batch = dataclasses.field(default_factory=dict)
+
+    def with_fields(
+        self, wanted: Mapping[str, Field], stored: Mapping[str, Any], name: str
+    ) -> "Context":
+        """Adds the `wanted` ones of the input's other arrays."""
+        input_fields.require(wanted, stored, name)
+        fields = {}
+        for key in wanted.keys() & stored.keys():
+            if self.skipped is None:
+                raise UserError(f"The sequences in {name} must be of one length to go with {key}.")
+            fields[key] = input_fields.aligned(
+                key, wanted[key], stored[key], self.frames, self.skipped, name
+            )
+        return dataclasses.replace(self, fields=fields)
+
+    def inputs(self, wanted: Mapping[str, Field], horizon: int) -> Batch:
+        """Returns what inference takes, always with a batch axis."""
+        found = {"frames": self.frames} | input_fields.for_horizon(
+            wanted, self.fields, self.frames, self.skipped or 0, horizon
+        )
+        return found if self.frames.ndim == 5 else {k: v[None] for k, v in found.items()}
 
     def valid_times(self, horizon: int) -> np.ndarray | None:
         """The Unix seconds that forecast frames are for: `(horizon,)` or `(B, horizon)`."""
@@ -100,15 +126,37 @@ class InputOptions(Component):
         return dataclasses.replace(data, layout=layout, **facts)
 
 
+def read_input(
+    source: Any, data: Description, options: InputOptions, wanted: Mapping[str, Field]
+) -> Context:
+    """Reads a path, an array of frames, or a mapping of `frames` and the `wanted` fields."""
+    stored: dict[str, Any]
+    if isinstance(source, str | os.PathLike):
+        path = Path(source)
+        context = context_from_file(path, data, options)
+        keys = wanted.keys() & shapes_in(path).keys() if wanted and path.is_file() else ()
+        stored = {key: ArrayFile(path, key, reread=False) for key in keys}
+        return context.with_fields(wanted, stored, str(path))
+    given = source if isinstance(source, Mapping) else {"frames": source}
+    if "frames" not in given:
+        raise UserError(f"The input has no `frames`. Its keys: {', '.join(map(str, given))}.")
+    stored = {key: np.asarray(given[key]) for key in ("frames", *wanted) if key in given}
+    name = "The input"
+    context = context_from_array(stored["frames"], options.applied_to(data), name, options.packing)
+    return context.with_fields(wanted, stored, name)
+
+
 def context_from_file(path: Path, data: Description, options: InputOptions) -> Context:
     """Reads the end of each sequence in a file or folder, as the training files were read."""
     if not path.exists():
         raise UserError(f"{path} does not exist. Give a video, an array or a folder of frames.")
     data = options.applied_to(data)
-    if path.is_file() and path.suffix.lower() == ".npy" and not options.layout["axes"]:
-        array = ArrayFile(path)
-        if _is_plain(array.shape, data) or len(array.shape) != len(data.layout.axes or ""):
-            return context_from_array(array, data, str(path), options.packing)
+    if (
+        path.is_file()
+        and not options.layout["axes"]
+        and (array := _plain_array(path, data, options))
+    ):
+        return context_from_array(array, data, str(path), options.packing)
 
     family, files, _ = formats.contents(path, data.layout)
     if family == "videos":
@@ -124,7 +172,9 @@ def context_from_file(path: Path, data: Description, options: InputOptions) -> C
     if len(ends) > 1 or (family == "arrays" and sources[0].name.endswith("[0]")):
         times = [end.last_time for end in ends if end.last_time is not None]
         last_time = np.stack(times) if len(times) == len(ends) else None
-        context = Context(np.stack([end.frames for end in ends]), context.time_step, last_time)
+        skipped = context.skipped if len({end.skipped for end in ends}) == 1 else None
+        frames = np.stack([end.frames for end in ends])
+        context = Context(frames, context.time_step, last_time, skipped)
     _check_values(context.frames, data, str(path))
     return context
 
@@ -149,7 +199,22 @@ def context_from_array(
     else:
         frames = data.decode(last)
     _check_values(frames, data, name)
-    return Context(resized(frames, data.layout.size), data.time_step)
+    return Context(
+        resized(frames, data.layout.size), data.time_step, None, shape[-4] - data.context
+    )
+
+
+def _plain_array(path: Path, data: Description, options: InputOptions) -> ArrayFile | None:
+    """Returns a file's frames, unless the training files' axes or its own say how to read them."""
+    if path.suffix.lower() == ".npy":
+        array = ArrayFile(path)
+        plain = _is_plain(array.shape, data) or len(array.shape) != len(data.layout.axes or "")
+        return array if plain else None
+    shapes, key = shapes_in(path), options.layout["key"] or "frames"
+    if data.layout.axes or not _is_plain(shapes.get(key, ()), data):
+        return None
+    array = ArrayFile(path, key, reread=False)
+    return None if attributes.named_axes(array, shapes) else array
 
 
 def _for_floats(data: Description, marked: bool, name: str) -> Encoding:
@@ -177,7 +242,7 @@ def _sources(
     family: formats.Family, files: list[Path], data: Description, options: InputOptions
 ) -> list[Stored]:
     layout = data.layout
-    key = options.layout["key"] or formats.frames_key(files[-1], layout.key)
+    key = options.layout["key"] or formats.frames_key(files[-1], layout.key or "frames")
     if family == "frames":
         channels = data.frame_shape[-1] if data.pictures else None
         every = joined(series_of(files, layout.time_format))
@@ -217,9 +282,10 @@ def _end_of(source: Stored, data: Description) -> Context:
     frames = source.values(data, count - data.context, count)
     if data.pictures and source.slow:  # Picture files are brought to size as videos are.
         frames = resized(frames, data.frame_shape[:2])
+    skipped = count - data.context
     if clock and clock.dated:
-        return Context(frames, clock.step or usual_step([clock]), clock.ticks[-1])
-    return Context(frames, data.time_step)
+        return Context(frames, clock.step or usual_step([clock]), clock.ticks[-1], skipped)
+    return Context(frames, data.time_step, None, skipped)
 
 
 def _check_length(name: str, frames: int, data: Description) -> None:

@@ -12,13 +12,16 @@ from vp_keras.description import Description
 from vp_keras.errors import UserError
 from vp_keras.evaluation.baselines import Persistence
 from vp_keras.evaluation.inference import Inference
-from vp_keras.metrics.metric import FRAME, plain_options
+from vp_keras.evaluation.preview import Preview
+from vp_keras.metrics import CRPS, Diversity
+from vp_keras.metrics.metric import FRAME, Score, plain_options
+from vp_keras.metrics.perceptual import Perceptual
 from vp_keras.metrics.tally import Scheme, Tally
-from vp_keras.pictures.sheets import LARGEST_SIDE, comparison_gif
-from vp_keras.recipes.sections import Baseline, Eval, Parts
+from vp_keras.recipes.sections import SEEDS, Baseline, Eval, Parts
 from vp_keras.typing import Batch
 
-PREVIEW_CLIPS = 4
+VALIDATION_SAMPLES = 8
+MAX_ENSEMBLE_BYTES = 2**30
 
 
 class Scored(NamedTuple):
@@ -30,7 +33,7 @@ class Scored(NamedTuple):
 def check_scoring(parts: Parts, data: Description) -> None:
     """Raises a `UserError` for whatever would stop validation or scoring later."""
     for settings in (parts.eval, validation_settings(parts)):
-        Scheme(settings.metrics, data, settings.convention)
+        _scheme(settings, data, parts.model.stochastic)
     _named_baselines(parts.eval)
 
 
@@ -41,7 +44,9 @@ def validation_settings(parts: Parts) -> Eval:
     """
     monitor = parts.train.monitor
     others = [m for m in parts.eval.metrics if m.name != monitor.name and not m.is_costly]
-    return Eval([monitor, *others], split="validation", clips=parts.train.validation_clips)
+    several = monitor.is_joint and parts.model.stochastic
+    samples = parts.train.validation_samples or (VALIDATION_SAMPLES if several else 1)
+    return Eval([monitor, *others], "validation", parts.train.validation_clips, samples=samples)
 
 
 def score(
@@ -64,17 +69,18 @@ class Evaluation:
         self.notes = splits.notes
         self.clips = splits.by_name()[settings.split]
         self.indices = self.clips.spread(settings.clips)
-        self.scheme = Scheme(settings.metrics, self.data, settings.convention)
+        self.scheme = _scheme(settings, self.data, inference.stochastic)
+        self.drawn = settings.samples if inference.stochastic else 1
         self.unscored = _named_baselines(settings)
         for baseline in self.unscored.values():
             baseline.fit(splits.train, self.data)
         self.tallies: dict[str, Tally] = {}
-        self.previews: dict[str, dict[int, np.ndarray]] = collections.defaultdict(dict)
+        self.preview = Preview(self.data, len(self.indices), inference.stochastic)
 
     def run(self, on_progress: Callable[[int, int], None] = lambda done, total: None) -> Scored:
         data, count = self.data, len(self.indices)
-        self.tallies |= {name: Tally(self.scheme) for name in ("model", *self.unscored)}
-        shown = {(2 * i + 1) * count // (2 * PREVIEW_CLIPS) for i in range(PREVIEW_CLIPS)}
+        self.tallies["model"] = Tally(self.scheme, ranks=self.settings.samples > 1)
+        self.tallies |= {name: Tally(self.scheme) for name in self.unscored}
         masked_pixels = masked_frames = 0
 
         for place, (batch, samples) in enumerate(self._forecasts()):
@@ -85,41 +91,35 @@ class Evaluation:
             masked_pixels += int(np.count_nonzero(masked))
             masked_frames += int(masked.all(FRAME).sum())
             truth = np.where(masked, np.nan, future)
-            if place in shown:
-                self.previews["truth"][place] = _small(context, future)
-            for name in ("model", *self.unscored):
-                forecast = samples if name == "model" else self._baseline(name, batch, masked)
+            self.tallies["model"].add(context, truth, samples[: self.drawn])
+            baselines = {name: self._baseline(name, batch, masked) for name in self.unscored}
+            for name, forecast in baselines.items():
                 self.tallies[name].add(context, truth, forecast)
-                if place in shown:
-                    label = "forecast" if name == "model" else name
-                    frames = np.where(seen, forecast[0], np.nan)
-                    self.previews[label][place] = _small(context, frames)
+            self.preview.add(place, context, future, samples, baselines)
             on_progress(place + 1, count)
         self.unscored = {}
 
         pixels = count * data.horizon * math.prod(data.frame_shape)
         masking = {"masked_share": masked_pixels / pixels, "masked_frames": masked_frames}
-        rows = {label: np.stack(list(clips.values())) for label, clips in self.previews.items()}
-        return Scored(self._results(masking), comparison_gif(rows, data.context, data.shown_range))
+        return Scored(self._results(masking), self.preview.gif())
 
     def _forecasts(self) -> Iterator[tuple[Batch, np.ndarray]]:
         """Yields each clip as a batch of one, with the model's samples `(N, T, H, W, C)`."""
-        data, samples = self.data, self.settings.samples
+        data, samples = self.data, self.drawn
         waiting: collections.deque[Batch] = collections.deque()
 
-        def requests() -> Iterator[tuple[Batch, int]]:
-            for index in self.indices:
+        def requests() -> Iterator[tuple[Batch, list[int]]]:
+            for place, index in enumerate(self.indices):
                 waiting.append({name: np.asarray(v)[None] for name, v in self.clips[index].items()})
                 inputs = {name: value[0] for name, value in data.inputs(waiting[-1]).items()}
-                # Seeds follow the clip, so neither the batch size nor `eval.clips` changes them.
-                yield from ((inputs, (index * samples + n) % 2**31) for n in range(samples))
+                count = max(samples, self.preview.samples_wanted(place))
+                # Neither the batch size, `eval.clips` nor `eval.samples` changes a sample's seed.
+                numbers = range(self.settings.seed, self.settings.seed + count)
+                yield inputs, [(number * len(self.clips) + index) % SEEDS for number in numbers]
 
-        count, shape = len(self.indices) * samples, data.batch_shape("frames", 1)
-        size = self.inference.even_batch_size(count, shape)
-        outputs = self.inference.stream(requests(), size, data.horizon, clip=False)
-        for _ in self.indices:
-            ensemble = np.stack([next(outputs)["prediction"] for _ in range(samples)])
-            yield waiting.popleft(), ensemble
+        shape = self.inference.call_shape(len(self.indices), samples, data.batch_shape("frames", 1))
+        for outputs in self.inference.stream(requests(), shape, data.horizon, clip=False):
+            yield waiting.popleft(), outputs["prediction"]
 
     def _baseline(self, name: str, batch: Batch, masked: np.ndarray) -> np.ndarray:
         inputs = {key: value.copy() for key, value in self.data.inputs(batch).items()}
@@ -133,22 +133,21 @@ class Evaluation:
 
     def _results(self, masking: dict[str, Any]) -> dict[str, Any]:
         data, settings = self.data, self.settings
-        means, curves = {}, {}
-        for label, tally in self.tallies.items():
-            scores = tally.scores()
-            means[label] = {name: each.value for name, each in scores.items()}
-            curves[label] = {name: each.by_lead for name, each in scores.items() if each.by_lead}
+        means, curves = _means_and_curves({k: tally.scores() for k, tally in self.tallies.items()})
         return {
             "metrics": means.pop("model"),
             "by_lead": curves.pop("model"),
             "baselines": means,
             "baselines_by_lead": curves,
+            **({"ensemble": self._ensemble()} if settings.samples > 1 else {}),
             "protocol": {
                 "convention": settings.convention,
                 "split": settings.split,
                 "notes": list(self.notes),
                 "clips": len(self.indices),
                 "samples": settings.samples,
+                "seed": settings.seed,
+                "stochastic": self.inference.stochastic,
                 "context": data.context,
                 "horizon": data.horizon,
                 "frame_shape": list(data.frame_shape),
@@ -164,6 +163,39 @@ class Evaluation:
             },
         }
 
+    def _ensemble(self) -> dict[str, Any]:
+        tally = self.tallies["model"]
+        best_of = [tally.best_of(count + 1) for count in range(self.settings.samples)]
+        best, scores = best_of[-1], tally.scores()
+        mean = {name: scores[name] for name in best}
+        means, curves = _means_and_curves({"best": best, "mean": mean, "worst": tally.worst()})
+        by_count = {name: [each[name].value for each in best_of] for name in best}
+        return means | {"by_lead": curves, "best_of": by_count}
+
+
+def _means_and_curves(scores: dict[str, dict[str, Score]]) -> tuple[dict, dict]:
+    means, curves = {}, {}
+    for label, named in scores.items():
+        means[label] = {name: each.value for name, each in named.items()}
+        curves[label] = {name: each.by_lead for name, each in named.items() if each.by_lead}
+    return means, curves
+
+
+def _scheme(settings: Eval, data: Description, stochastic: bool) -> Scheme:
+    """Returns the listed metrics and, for several samples, those of an ensemble as well."""
+    metrics = settings.metrics
+    if settings.samples > 1:
+        most = max(1, MAX_ENSEMBLE_BYTES // (4 * data.horizon * math.prod(data.frame_shape)))
+        if stochastic and settings.samples > most:
+            raise UserError(
+                f"{settings.samples:,} samples of one clip are over 1 GiB. At this frame size and "
+                f"horizon, at most {most:,} can be scored."
+            )
+        perceptual = (Diversity(metric) for metric in metrics if isinstance(metric, Perceptual))
+        listed = {metric.name for metric in metrics}
+        metrics = metrics + [m for m in (CRPS(), Diversity(), *perceptual) if m.name not in listed]
+    return Scheme(metrics, data, settings.convention)
+
 
 def _named_baselines(settings: Eval) -> dict[str, Baseline]:
     named: dict[str, Baseline] = {"persistence": Persistence()}
@@ -176,9 +208,3 @@ def _named_baselines(settings: Eval) -> dict[str, Baseline]:
             )
         named[baseline.name] = baseline
     return named
-
-
-def _small(context: np.ndarray, future: np.ndarray) -> np.ndarray:
-    """Joins a clip for the preview, with no more pixels than that will show."""
-    skip = -(-max(context.shape[1:3]) // LARGEST_SIDE)
-    return np.concatenate([context[:, ::skip, ::skip], future[:, ::skip, ::skip]], dtype="float32")

@@ -2,6 +2,7 @@
 
 from vp_keras.metrics.balanced import BalancedMAE, BalancedMSE
 from vp_keras.metrics.crps import CRPS
+from vp_keras.metrics.diversity import Diversity
 from vp_keras.metrics.events import CSI, FAR, FSS, HSS, POD, Bias
 from vp_keras.metrics.frechet import Frechet
 from vp_keras.metrics.lpips import LPIPSVGG, LPIPSAlex
@@ -9,6 +10,7 @@ from vp_keras.metrics.metric import Case, Metric, Score
 from vp_keras.metrics.pixel import MAE, MSE, PSNR, RMSE, MAESum, MSESum
 from vp_keras.metrics.ssim import SSIM, BoxSSIM
 from vp_keras.metrics.tally import measure
+from vp_keras.metrics.vgg_cosine import VGGCosine
 
 __all__ = [
     "CRPS",
@@ -28,11 +30,13 @@ __all__ = [
     "Bias",
     "BoxSSIM",
     "Case",
+    "Diversity",
     "Frechet",
     "LPIPSAlex",
     "MAESum",
     "MSESum",
     "Metric",
     "Score",
+    "VGGCosine",
     "measure",
 ]

@@ -15,6 +15,8 @@ class CRPS(Metric):
         fair: Corrects for the number of samples, and names the result `crps_fair`.
     """
 
+    is_joint = True
+
     def __init__(self, fair: bool = False) -> None:
         self.fair = fair
         self.name = "crps_fair" if fair else "crps"

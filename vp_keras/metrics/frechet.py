@@ -30,6 +30,7 @@ class Frechet(Metric):
     """
 
     is_costly = True
+    is_joint = True
 
     def __init__(
         self,

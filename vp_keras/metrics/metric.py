@@ -48,12 +48,15 @@ class Metric(Component):
     Attributes:
         name: The key of its headline in the results.
         is_costly: Validation leaves it out, unless it is the monitor.
+        is_joint: It scores a clip's samples together. Other metrics are given one at a time, and
+            have a best and a worst.
     """
 
     kind = "metrics"
     name: str
     higher_is_better = False
     is_costly = False
+    is_joint = False
 
     def __call__(self, y_true: np.ndarray, y_pred: np.ndarray, data_range: float) -> np.ndarray:
         """Maps two float64 `(B, T, H, W, C)` to `(B, T)`.
@@ -76,7 +79,15 @@ class Metric(Component):
 
     def clip_sums(self, case: Case) -> np.ndarray:
         """Returns numbers that add up over clips, so that any number of clips can stream by."""
-        scores = self.frame_scores(case)
+        return self.summed(self.frame_scores(case), case)
+
+    def sample_sums(self, case: Case) -> list[np.ndarray]:
+        """Returns the `clip_sums` of each sample alone."""
+        alone = (dataclasses.replace(case, samples=one[None]) for one in case.samples)
+        return [self.clip_sums(each) for each in alone]
+
+    def summed(self, scores: np.ndarray, case: Case) -> np.ndarray:
+        """Maps rows of `frame_scores` to each lead time's total and count of scored frames."""
         case.counts.update(self.counts(scores))
         masked = np.isnan(case.truth)
         skipped = np.isnan(scores) & masked.any(FRAME)
@@ -86,7 +97,7 @@ class Metric(Component):
         return np.stack([np.where(kept, scores, 0).sum(0), kept.sum(0)])
 
     def frame_scores(self, case: Case) -> np.ndarray:
-        """Returns `(N, T)`: a row for each sample, or one for them all."""
+        """Returns `(N, T)`: a row for each sample, or one for them all if it `is_joint`."""
         low, high = case.range
         return np.concatenate(
             [self(case.truth[None], one[None], high - low) for one in case.samples]

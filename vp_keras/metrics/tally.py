@@ -10,6 +10,7 @@ import numpy as np
 from vp_keras.description import Description
 from vp_keras.errors import UserError
 from vp_keras.metrics.conventions import CONVENTIONS, ConventionName
+from vp_keras.metrics.extremes import Extremes
 from vp_keras.metrics.metric import Case, Metric, Score
 
 
@@ -46,12 +47,17 @@ def same_metric(a: Metric, b: Metric) -> bool:
 class Tally:
     """One forecaster's scores so far.
 
+    Args:
+        ranks: Whether to keep the best and the worst of each clip's samples too.
+
     Attributes:
         diverged: Whether a forecast was NaN at a scored pixel. Every score is then NaN.
     """
 
-    def __init__(self, scheme: Scheme) -> None:
+    def __init__(self, scheme: Scheme, ranks: bool = False) -> None:
         self.scheme = scheme
+        ranked = (metric for metric in scheme.metrics.values() if ranks and not metric.is_joint)
+        self.extremes = {metric.name: Extremes(metric) for metric in ranked}
         self.sums: dict[str, Any] = dict.fromkeys(scheme.metrics, 0)
         self.counts: collections.Counter[str] = collections.Counter()
         self.diverged = False
@@ -67,12 +73,27 @@ class Tally:
         case = Case(context, truth.astype("float64"), samples, self.scheme.range, self.counts)
         cases = {reading: reading.of(case) for reading in set(self.scheme.readings.values())}
         for name, metric in self.scheme.metrics.items():
-            self.sums[name] = self.sums[name] + metric.clip_sums(cases[self.scheme.readings[name]])
+            read = cases[self.scheme.readings[name]]
+            sums = [metric.clip_sums(read)] if metric.is_joint else metric.sample_sums(read)
+            self.sums[name] = self.sums[name] + sum(sums)
+            if name in self.extremes:
+                self.extremes[name].add(sums)
 
     def scores(self) -> dict[str, Score]:
+        """Returns the scores with all samples averaged or pooled."""
+        return self._from(self.sums)
+
+    def best_of(self, count: int) -> dict[str, Score]:
+        """Returns the scores of the best of each clip's first `count` samples, or of all it had."""
+        return self._from({name: e.best_of[:count][-1] for name, e in self.extremes.items()})
+
+    def worst(self) -> dict[str, Score]:
+        return self._from({name: each.worst for name, each in self.extremes.items()})
+
+    def _from(self, sums: dict[str, Any]) -> dict[str, Score]:
         found: dict[str, Score] = {}
-        for name, metric in self.scheme.metrics.items():
-            scores = metric.from_sums(self.sums[name])
+        for name, total in sums.items():
+            scores = self.scheme.metrics[name].from_sums(total)
             if shared := sorted(found.keys() & scores.keys()):
                 raise UserError(f"Two of eval.metrics give {shared[0]}. Take {name} out.")
             found |= scores

@@ -1,5 +1,6 @@
 """Writing a forecast in the format that its name asks for."""
 
+from collections.abc import Iterable
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -8,11 +9,13 @@ import av
 import h5py
 import numpy as np
 import tifffile
+from PIL import Image
 
 from vp_keras.description import Description
 from vp_keras.errors import UserError
 from vp_keras.files import replacing
-from vp_keras.pictures.sheets import gif, to_bytes, to_image
+from vp_keras.pictures.ensembles import animation, mean_and_spread
+from vp_keras.pictures.sheets import Range, gif, to_bytes, to_image
 from vp_keras.times import UNIX, utc
 
 SUFFIXES = (".mp4", ".gif", ".npy", ".h5")
@@ -38,32 +41,74 @@ def write(path: Path, frames: np.ndarray, data: Description, times: np.ndarray |
     """
     suffix = path.suffix.lower()
     with replacing(path) as draft:
-        if suffix == ".npy":
-            with draft.open("wb") as file:
-                np.save(file, frames)
-        elif suffix == ".h5":
-            _write_hdf5(draft, frames, data, times)
-        elif suffix not in SUFFIXES and not data.pictures:
-            _write_tiffs(draft, frames, times)
+        if suffix in (".npy", ".h5"):
+            _write_array(draft, frames, data, times)
+        elif suffix in SUFFIXES:
+            _write_movie(draft, map(to_image, _pixels(frames, data.shown_range)), data)
         else:
-            pixels = to_bytes(frames, data.shown_range)
-            pixels = np.concatenate(pixels, axis=2) if pixels.ndim == 5 else pixels
-            time_step = data.time_step or DEFAULT_TIME_STEP
-            time_step = time_step if time_step <= LONGEST_TIME_STEP else TIME_LAPSE_STEP
-            if suffix == ".mp4":
-                _write_mp4(draft, pixels, time_step)
-            elif suffix == ".gif":
-                draft.write_bytes(gif([to_image(frame) for frame in pixels], time_step))
-            else:
-                draft.mkdir()
-                for number, frame in enumerate(pixels, start=1):
-                    to_image(frame).save(draft / f"{number:05}.png")
+            _write_folder(draft, frames, data, times, data.shown_range)
 
 
-def _write_hdf5(path: Path, frames: np.ndarray, data: Description, times: Any) -> None:
+def write_samples(
+    path: Path, samples: np.ndarray, first_seed: int, data: Description, times: np.ndarray | None
+) -> None:
+    """As `write`, with a first axis of samples. Pictures and folders add their mean and spread."""
+    suffix, seeds = path.suffix.lower(), range(first_seed, first_seed + len(samples))
+    with replacing(path) as draft:
+        if suffix in (".npy", ".h5"):
+            _write_array(draft, samples, data, times, seeds)
+        elif suffix in SUFFIXES:
+            clips = samples if samples.ndim == 6 else samples[:, None]
+            _write_movie(draft, animation(clips, first_seed, data), data)
+        else:
+            draft.mkdir()
+            low, high = data.shown_range
+            for seed, sample in zip(seeds, samples, strict=True):
+                _write_folder(draft / f"seed-{seed:05}", sample, data, times, (low, high))
+            mean, spread = mean_and_spread(samples)
+            _write_folder(draft / "mean", mean, data, times, (low, high))
+            # Within the range, no standard deviation can pass half of it.
+            _write_folder(draft / "spread", spread, data, times, (0, (high - low) / 2))
+
+
+def _pixels(frames: np.ndarray, value_range: Range) -> np.ndarray:
+    pixels = to_bytes(frames, value_range)
+    return np.concatenate(pixels, axis=2) if pixels.ndim == 5 else pixels
+
+
+def _write_folder(
+    folder: Path, frames: np.ndarray, data: Description, times: Any, value_range: Range
+) -> None:
+    if not data.pictures:
+        _write_tiffs(folder, frames, times)
+        return
+    folder.mkdir()
+    for number, frame in enumerate(_pixels(frames, value_range), start=1):
+        to_image(frame).save(folder / f"{number:05}.png")
+
+
+def _write_movie(path: Path, images: Iterable[Image.Image], data: Description) -> None:
+    time_step = data.time_step or DEFAULT_TIME_STEP
+    time_step = time_step if time_step <= LONGEST_TIME_STEP else TIME_LAPSE_STEP
+    if path.suffix.lower() == ".gif":
+        path.write_bytes(gif(images, time_step))
+    else:
+        _write_mp4(path, images, time_step)
+
+
+def _write_array(
+    path: Path, frames: np.ndarray, data: Description, times: Any, seeds: range | None = None
+) -> None:
+    if path.suffix.lower() == ".npy":
+        with path.open("wb") as file:
+            np.save(file, frames)
+        return
     with h5py.File(path, "w") as file:
         prediction = file.create_dataset("prediction", data=frames)
-        labels = ("sample", "time", "y", "x", "channel")[-frames.ndim :]
+        labels = ["sample", "time", "y", "x", "channel"][bool(seeds) - frames.ndim :]
+        if seeds:
+            labels.insert(0, "member")
+            prediction.attrs["seeds"] = np.array(seeds, "int32")
         for dimension, label in zip(prediction.dims, labels, strict=True):
             dimension.label = label
         if data.units:
@@ -89,15 +134,15 @@ def _write_tiffs(folder: Path, frames: np.ndarray, times: Any) -> None:
         )
 
 
-def _write_mp4(path: Path, pixels: np.ndarray, time_step: float) -> None:
-    _, height, width, _ = pixels.shape
+def _write_mp4(path: Path, images: Iterable[Image.Image], time_step: float) -> None:
     with av.open(str(path.absolute()), "w", format="mp4") as container:
         rate = Fraction(1 / time_step).limit_denominator(1001)
         stream = container.add_stream("libx264", rate, options={"crf": "12"})
-        stream.height, stream.width = height, width
-        # 4:2:0 plays everywhere, but has no odd sizes.
-        stream.pix_fmt = "yuv444p" if height % 2 or width % 2 else "yuv420p"
-        for frame in pixels:
-            rgb = np.ascontiguousarray(np.broadcast_to(frame, (height, width, 3)))
+        for number, image in enumerate(images):
+            if not number:
+                stream.width, stream.height = image.size
+                # 4:2:0 plays everywhere, but has no odd sizes.
+                stream.pix_fmt = "yuv444p" if image.height % 2 or image.width % 2 else "yuv420p"
+            rgb = np.asarray(image.convert("RGB"))
             container.mux(stream.encode(av.VideoFrame.from_ndarray(rgb, "rgb24")))
         container.mux(stream.encode())

@@ -1,6 +1,7 @@
 """Laying clips out as 8-bit animations."""
 
 import io
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -35,13 +36,11 @@ def to_image(pixels: np.ndarray) -> Image.Image:
     return Image.fromarray(pixels[..., 0] if pixels.shape[-1] == 1 else pixels)
 
 
-def gif(images: list[Image.Image], time_step: float) -> bytes:
+def gif(images: Iterable[Image.Image], time_step: float) -> bytes:
     # Browsers slow down any frame that is shorter than 20 ms.
     milliseconds = min(max(round(time_step * 1000), 20), 1000)
-    file = io.BytesIO()
-    images[0].save(
-        file, "GIF", save_all=True, append_images=images[1:], duration=milliseconds, loop=0
-    )
+    file, rest = io.BytesIO(), iter(images)
+    next(rest).save(file, "GIF", save_all=True, append_images=rest, duration=milliseconds, loop=0)
     return file.getvalue()
 
 

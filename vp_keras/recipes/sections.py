@@ -2,7 +2,7 @@
 
 import dataclasses
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeAlias
 
 import numpy as np
 from annotated_types import Ge, Le, Lt
@@ -15,6 +15,12 @@ from vp_keras.metrics.conventions import ConventionName
 from vp_keras.models import Model
 from vp_keras.optimizers import Optimizer
 from vp_keras.typing import Batch, Count, Positive
+
+MAX_SAMPLES = 1000
+SEEDS = 2**31
+
+Samples: TypeAlias = Annotated[int, Ge(1), Le(MAX_SAMPLES)]
+Seed: TypeAlias = Annotated[int, Ge(0), Lt(SEEDS)]
 
 
 @dataclasses.dataclass
@@ -37,6 +43,11 @@ class Train(Component):
         validate_first: Validate before the first step too, so that the best weights are never
             worse than the initial ones.
         validation_clips: At most this many, evenly spaced; null for all.
+        validation_samples: Forecasts of each validation clip. Default: 1, but 8 for a stochastic
+            model whose monitor scores samples together, as `crps` does.
+        keep: Whether the run keeps the weights that were `best` on the monitor, or the `last`.
+            `auto` is `best`, but `last` for a stochastic model that is monitored by `mse`, which
+            would pick blur, unless `validate_first` is set.
         strategy: A `single` device, `mirrored` over all GPUs, or `multi_worker` over the cluster in
             TF_CONFIG. `auto` uses all that it finds.
         seed: Fixes the initial weights, the order of the clips and all noise.
@@ -53,10 +64,12 @@ class Train(Component):
     validate_first: bool = False
     validation_clips: Count | None = 128
     strategy: Literal["auto", "single", "mirrored", "multi_worker"] = "auto"
-    seed: Annotated[int, Ge(0), Lt(2**31)] = 0
+    seed: Seed = 0
     accumulate: Count = 1
     clip_norm: Positive | None = None
     precision: Literal["float32", "mixed_bfloat16", "mixed_float16"] = "float32"
+    validation_samples: Samples | None = None
+    keep: Literal["auto", "best", "last"] = "auto"
 
     @property
     def clips_per_update(self) -> int:
@@ -100,8 +113,10 @@ class Eval(Component):
         baselines: Scored beside the model and persistence, such as `[constant]`.
         convention: Scores as the code behind OpenSTL's or PredRNN's published tables does.
             Validation during training always uses `default`.
-        samples: Forecasts of each clip, each with its own seed. `crps` scores them together, and
-            other metrics average or pool them.
+        samples: Forecasts of each clip, each with its own seed. With more than one, the metrics
+            average or pool them, their best and worst are given too, and `crps` and `diversity`
+            are added.
+        seed: Picks the samples of a stochastic model. Validation during training always uses 0.
     """
 
     metrics: list[Metric]
@@ -110,7 +125,8 @@ class Eval(Component):
     batch_size: Count = 16
     baselines: list[Baseline] | None = None
     convention: ConventionName = "default"
-    samples: Annotated[int, Ge(1), Le(1000)] = 1
+    samples: Samples = 1
+    seed: Seed = 0
 
 
 @dataclasses.dataclass
@@ -121,3 +137,11 @@ class Parts(Component):
     model: Model
     train: Train
     eval: Eval
+
+    @property
+    def keeps_last(self) -> bool:
+        """Whether the run's weights are those of the last validation, rather than the best."""
+        train = self.train
+        if train.keep != "auto":
+            return train.keep == "last"
+        return self.model.stochastic and train.monitor.name == "mse" and not train.validate_first

@@ -46,10 +46,10 @@ class Board:
             if value is not None:
                 self._write(run, step, summary=scalar_pb(name, value))
 
-    def animation(self, tag: str, gif: bytes, step: int) -> None:
+    def animation(self, tag: str, gif: bytes, step: int, caption: str | None = None) -> None:
         # Image summaries are meant to be PNG, but TensorBoard serves whatever bytes it finds.
         width, height = (str(side).encode() for side in Image.open(io.BytesIO(gif)).size)
-        about = metadata.create_summary_metadata(tag, None)
+        about = metadata.create_summary_metadata(tag, caption)
         tensor = make_tensor_proto([width, height, gif])
         value = Summary.Value(tag=tag, metadata=about, tensor=tensor)
         self._write("validation", step, summary=Summary(value=[value]))

@@ -9,7 +9,9 @@ import keras
 import numpy as np
 
 from vp_keras.data import Splits
+from vp_keras.data.dataset import stack
 from vp_keras.errors import TrainingDiverged
+from vp_keras.evaluation.explaining import Explainer
 from vp_keras.evaluation.inference import Inference
 from vp_keras.evaluation.scoring import Evaluation, validation_settings
 from vp_keras.files import write_bytes
@@ -23,6 +25,7 @@ from vp_keras.training.checkpoints import Checkpoints
 
 LOG_EVERY = 10
 PREVIEWS_KEPT = 5
+MOST_EXPLANATIONS = 20
 
 
 class Supervisor:
@@ -42,13 +45,14 @@ class Supervisor:
         on_progress: Callable[[int, int, str], None],
     ) -> None:
         self.model = model
-        self.settings = parts.train
+        self.settings, self.keeps_last = parts.train, parts.keeps_last
         self.checkpoints = checkpoints
         self.folder, self.trainer = checkpoints.folder, checkpoints.trainer
         self.step, self.losses = checkpoints.step, checkpoints.losses
         self.on_progress = on_progress
         inference = Inference(model, parts.eval.batch_size)
         self.validation = Evaluation(inference, splits, validation_settings(parts))
+        self.explainer = Explainer(model)
         for metric in parts.eval.metrics:
             if metric.name == self.settings.monitor.name and not same_metric(
                 metric, self.settings.monitor
@@ -108,7 +112,7 @@ class Supervisor:
         value = ours[monitor.name]
         badness = math.inf if value is None else monitor.badness(value)
         # A tie goes to the later weights, so a monitor that is never defined keeps the last.
-        if best := badness <= self.checkpoints.best:
+        if kept := self.keeps_last or badness <= self.checkpoints.best:
             self.folder.save_weights(self.model)
             self.checkpoints.best = badness
 
@@ -119,15 +123,27 @@ class Supervisor:
         self.board.scalars("validation", ours, step)
         self.board.scalars("persistence", baseline, step)
         self.board.animation("truth and forecast", preview, step)
+        self._explain()
         write_bytes(self._preview(step), preview)
         for old in sorted(self.folder.previews.glob("step-*.gif"))[:-PREVIEWS_KEPT]:
             old.unlink()
         loss = f"loss {losses['loss']:.4g}, " if losses else ""
-        verdict = ", keeping the latest weights" if value is None else ", best so far"
+        latest = self.keeps_last or value is None
+        verdict = ", keeping the latest weights" if latest else ", best so far"
         console.print(
             f"step {step}: {loss}validation {monitor.name} {_text(value)} "
-            f"(persistence {_text(baseline[monitor.name])}){verdict if best else ''}"
+            f"(persistence {_text(baseline[monitor.name])}){verdict if kept else ''}"
         )
+
+    def _explain(self) -> None:
+        """Logs the model's pictures of one clip, but only so often, since each log is kept."""
+        settings, clips, data = self.settings, self.validation.clips, self.model.data
+        earlier = self.step - (settings.validate_every or settings.checkpoint_every)
+        then, now = (MOST_EXPLANATIONS * step // settings.steps for step in (earlier, self.step))
+        if self.explainer.pictures and then < now:
+            inputs = data.inputs(stack([clips[len(clips) // 2]]))
+            for name, maps in self.explainer(inputs, data.horizon, seed=0).items():
+                self.board.animation(f"explain/{name}", maps.gif(), self.step, maps.caption)
 
     def _preview(self, step: int) -> Path:
         return self.folder.previews / f"step-{step:09}.gif"
