@@ -4,7 +4,7 @@ from typing import Literal
 
 from keras import ops
 
-from vp_keras.typing import Tensor
+from vp_keras.typing import Shape, Tensor
 
 Padding = Literal["symmetric", "constant"]
 FLOOR = 1e-12
@@ -27,6 +27,43 @@ def cdna(frames: Tensor, kernels: Tensor, padding: Padding = "symmetric") -> Ten
     shifted = ops.reshape(_shifts(frames, size, padding), (clips, size * size, -1))
     warped = ops.einsum("bkp,bkn->bpn", shifted, ops.reshape(kernels, (-1, size * size, count)))
     return ops.reshape(warped, (clips, height, width, channels, count))
+
+
+def dna(frames: Tensor, kernels: Tensor) -> Tensor:
+    """As `cdna`, with kernels for each pixel: `(B, H, W, k, k, N)`."""
+    size, count = kernels.shape[-2:]
+    clips, height, width, channels = ops.shape(frames)
+    shifted = ops.transpose(_shifts(frames, size, "symmetric"), (0, 3, 4, 5, 1, 2))
+    shifted = ops.reshape(shifted, (clips, height, width, channels, size * size, 1))
+    kernels = ops.reshape(kernels, (clips, height, width, 1, size * size, count))
+    return ops.sum(shifted * kernels, axis=4)
+
+
+def flow_warp(frames: Tensor, flows: Tensor) -> Tensor:
+    """Reads each frame bilinearly at p + flow(p), for N flows `(B, H, W, 2, N)` of (dx, dy).
+
+    Returns:
+        `(B, H, W, C, N)`. Beyond the frame, its edge continues.
+    """
+    clips, height, width, channels = ops.shape(frames)
+    flows, table = ops.cast(flows, "float32"), ops.reshape(frames, (-1, channels))
+    first = ops.reshape(ops.arange(clips, dtype="int32"), (-1, 1, 1, 1)) * height
+    columns = _between(flows[:, :, :, 0], width, (-1, 1))
+    warped = sum(
+        ops.take(table, (first + row) * width + column, axis=0)
+        * ops.cast(down * across, frames.dtype)[..., None]
+        for row, down in _between(flows[:, :, :, 1], height, (-1, 1, 1))
+        for column, across in columns
+    )
+    return ops.swapaxes(warped, 3, 4)
+
+
+def _between(shift: Tensor, side: Tensor, shape: Shape) -> list[tuple[Tensor, Tensor]]:
+    """The two pixels either side of each shifted one along an axis, and their weights."""
+    whole = ops.stop_gradient(ops.floor(shift))
+    index = ops.reshape(ops.arange(side, dtype="int32"), shape) + ops.cast(whole, "int32")
+    shares = 1 - (shift - whole), shift - whole
+    return [(ops.clip(index + step, 0, side - 1), share) for step, share in enumerate(shares)]
 
 
 def composite(candidates: Tensor, masks: Tensor) -> Tensor:

@@ -1,0 +1,111 @@
+"""The normalised blocks of SAVP's generator and encoder."""
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+import keras
+from keras import ops
+
+from vp_keras.layers import Layer, State
+from vp_keras.typing import Shape, Tensor
+from vpk_savp.convolutions import Conditioned, Resampling
+
+NormKind = Literal["instance", "layer"]
+
+
+def normalisation(kind: NormKind, channels: int, dtype: Any) -> keras.layers.Layer:
+    """Over H and W, and for `layer` over the channels too; then a scale and shift per channel."""
+    groups = channels if kind == "instance" else 1
+    layer = keras.layers.GroupNormalization(groups, epsilon=1e-6, dtype=dtype)
+    layer.build((None, None, None, channels))
+    return layer
+
+
+class Block(Layer):
+    """A `Conditioned` convolution, a norm if there is one, and a ReLU with this `leak`."""
+
+    def __init__(
+        self,
+        filters: int,
+        norm: NormKind | None,
+        kernel_size: int = 3,
+        resampling: Resampling = "same",
+        condition_size: int = 0,
+        leak: float = 0.0,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.filters, self.leak = filters, leak
+        self.convolution = Conditioned(
+            filters, kernel_size, resampling, condition_size, dtype=self.dtype_policy
+        )
+        self.norm = normalisation(norm, filters, self.dtype_policy) if norm else None
+
+    def build(self, input_shape: Shape) -> None:
+        self.convolution.build(input_shape)
+
+    def prepare(self, like: Tensor, training: bool) -> Callable[..., Tensor]:
+        convolve = self.convolution.prepare(like, training)
+
+        def apply(x: Tensor, condition: Tensor | None = None) -> Tensor:
+            y = convolve(x, condition)
+            y = y if self.norm is None else self.norm(y)
+            return ops.leaky_relu(y, self.leak) if self.leak else ops.relu(y)
+
+        return apply
+
+
+class NormalisedLSTM(Layer):
+    """A ConvLSTM whose gates and memory are normalised. The normalised memory is carried on."""
+
+    def __init__(
+        self, filters: int, norm: NormKind, kernel_size: int, condition_size: int, **kwargs: Any
+    ) -> None:
+        super().__init__(**kwargs)
+        self.filters = filters
+        self.gates = Conditioned(
+            4 * filters, kernel_size, "same", condition_size, False, dtype=self.dtype_policy
+        )
+        self.gate_norm = normalisation(norm, 4 * filters, self.dtype_policy)
+        self.memory_norm = normalisation(norm, filters, self.dtype_policy)
+
+    def build(self, input_shape: Shape) -> None:
+        self.gates.build((*input_shape[:-1], input_shape[-1] + self.filters))
+
+    def initial_state(self, like: Tensor) -> State:
+        zeros = ops.zeros((*ops.shape(like)[:-1], self.filters), self.compute_dtype)
+        return zeros, zeros
+
+    def prepare(self, like: Tensor, training: bool) -> Callable[..., State]:
+        """Returns `(x, state, condition) -> (hidden, memory)`."""
+        convolve = self.gates.prepare(like, training)
+
+        def step(x: Tensor, state: State, condition: Tensor | None) -> State:
+            hidden, memory = state
+            gates = self.gate_norm(convolve(ops.concatenate([x, hidden], axis=-1), condition))
+            write, candidate, forget, read = ops.split(gates, 4, axis=-1)
+            kept = ops.sigmoid(forget + 1) * memory
+            memory = self.memory_norm(kept + ops.sigmoid(write) * ops.tanh(candidate))
+            return ops.sigmoid(read) * ops.tanh(memory), memory
+
+        return step
+
+
+class Head(Layer):
+    """A block of `filters`, then a convolution to `outputs` that also reads `extra` channels."""
+
+    def __init__(
+        self, outputs: int, filters: int, norm: NormKind, extra: int = 0, **kwargs: Any
+    ) -> None:
+        super().__init__(**kwargs)
+        self.extra = extra
+        self.block = Block(filters, norm, dtype=self.dtype_policy)
+        self.last = Conditioned(outputs, dtype=self.dtype_policy)
+
+    def build(self, input_shape: Shape) -> None:
+        self.block.build(input_shape)
+        self.last.build((*input_shape[:-1], self.block.filters + self.extra))
+
+    def prepare(self, like: Tensor, training: bool) -> Callable[..., Tensor]:
+        block, last = self.block.prepare(like, training), self.last.prepare(like, training)
+        return lambda x, *extra: last(ops.concatenate([block(x), *extra], axis=-1))

@@ -1,0 +1,108 @@
+"""SAVP's video discriminator: SNGAN's (Miyato et al., 2018), in three dimensions."""
+
+import math
+from typing import Any
+
+import keras
+from keras import ops
+
+from vp_keras import backend
+from vp_keras.layers import Layer
+from vp_keras.typing import Shape, Tensor
+from vpk_savp.convolutions import correlation, folded, initializer, to_depth
+
+# Kernel side, stride in time and multiple of the first width. Kernels of 4 halve the frame.
+PLAN = ((3, 1, 1), (4, 1, 2), (3, 1, 2), (4, 1, 4), (3, 1, 4), (4, 2, 8), (3, 1, 8))
+SHRINK, SHORTEST = 8, 4
+
+
+def unit(x: Tensor, epsilon: float) -> Tensor:
+    """Scales to length 1 along the last axis. Zero stays zero, with a finite gradient."""
+    return x * ops.rsqrt(ops.sum(ops.square(x), axis=-1, keepdims=True) + epsilon**2)
+
+
+class SpectralKernel(Layer):
+    """A kernel that is used divided by its largest singular value, and a bias."""
+
+    def __init__(self, shape: tuple[int, ...], **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.kernel = self.add_weight(shape=shape, initializer=initializer(), name="kernel")
+        self.bias = self.add_weight(shape=shape[-1:], initializer="zeros", name="bias")
+        self.u = self.add_weight(
+            shape=(1, shape[-1]),
+            initializer=keras.initializers.TruncatedNormal(stddev=1.0),
+            trainable=False,
+            name="u",
+        )
+        self.built = True
+
+    def normalised(self, advance: bool) -> tuple[Tensor, Tensor]:
+        """Returns the kernel and bias after a power iteration, which is kept if `advance`."""
+        kernel = ops.convert_to_tensor(self.kernel)
+        matrix = ops.reshape(kernel, (-1, kernel.shape[-1]))
+        v = unit(ops.einsum("ao,io->ai", self.u, ops.stop_gradient(matrix)), 1e-12)
+        image = ops.matmul(v, matrix)
+        u = ops.stop_gradient(unit(image, 1e-12))
+        if advance:
+            self.u.assign(u)
+        kernel = kernel / ops.sum(image * u)
+        return ops.cast(kernel, self.compute_dtype), ops.cast(self.bias, self.compute_dtype)
+
+
+class Discriminator(Layer):
+    """Scores whole clips `(B, T, H, W, C)`, whose size its last layer fixes."""
+
+    def __init__(self, filters: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.filters = filters
+
+    def build(self, clips_shape: Shape) -> None:
+        _, length, height, width, channels = clips_shape
+        self.kernels = []
+        for size, pace, multiple in PLAN:
+            shape = size, size, size, channels, multiple * self.filters
+            self.kernels.append(SpectralKernel(shape, dtype=self.dtype_policy))
+            length, channels = (length + 2 - size) // pace + 1, shape[-1]
+        inputs = length * (height // SHRINK) * (width // SHRINK) * channels
+        self.score = SpectralKernel((inputs, 1), dtype=self.dtype_policy)
+
+    def judge(self, clips: Tensor, advance: bool = False) -> tuple[Tensor, list[Tensor]]:
+        """Returns the scores `(B, 1)`, and each convolution's activations."""
+        x, features = ops.cast(clips, self.compute_dtype), []
+        for layer, (_, pace, _) in zip(self.kernels, PLAN, strict=True):
+            kernel, bias = layer.normalised(advance)
+            x = ops.leaky_relu(convolve_3d(x, kernel, pace) + bias, 0.1)
+            features.append(x)
+        kernel, bias = self.score.normalised(advance)
+        return ops.matmul(ops.reshape(x, (-1, math.prod(x.shape[1:]))), kernel) + bias, features
+
+
+def convolve_3d(x: Tensor, kernel: Tensor, pace: int) -> Tensor:
+    """Pads T, H and W by 1 and correlates, `pace` frames apart. A side of 4 halves H and W."""
+    size, *_, filters = kernel.shape
+    stride = size // 2
+    if not (backend.on_cpu() and backend.in_xla()):
+        x = ops.pad(x, [(0, 0), (1, 1), (1, 1), (1, 1), (0, 0)])
+        return ops.conv(x, kernel, (pace, stride, stride), data_format="channels_last")
+
+    # XLA's own gradient is very slow on a CPU. With the frames that a kernel spans stacked as
+    # channels, it is a convolution in two dimensions.
+    x = ops.pad(x, [(0, 0), (1, 1), (0, 0), (0, 0), (0, 0)])
+    x = ops.concatenate([x[:, t : t + 1 - size or None : pace] for t in range(size)], axis=-1)
+    length = x.shape[1]
+    x = ops.reshape(x, (-1, *x.shape[2:]))
+    kernel = ops.reshape(ops.moveaxis(kernel, 0, 2), (size, size, -1, filters))
+    if stride == 2:
+        x, kernel = to_depth(x), ops.reshape(folded(kernel, "stride"), (3, 3, -1, filters))
+    y = correlation(kernel, x, training=True)(x)
+    return ops.reshape(y, (-1, length, *y.shape[1:]))
+
+
+def feature_distance(ours: list[Tensor], theirs: list[Tensor]) -> Tensor:
+    """Sums each layer's mean cosine distance over channels, into `(B,)`."""
+
+    def distance(*pair: Tensor) -> Tensor:
+        a, b = (unit(ops.cast(features, "float32"), 1e-10) for features in pair)
+        return ops.mean(ops.sum(ops.square(a - b), axis=-1), axis=(1, 2, 3)) / 2
+
+    return sum(distance(a, b) for a, b in zip(ours, theirs, strict=True))
