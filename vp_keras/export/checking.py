@@ -5,6 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from vp_keras.description import Description
 from vp_keras.evaluation.inference import Inference
 from vp_keras.export.forecasting import input_specs
 from vp_keras.models import InUnits
@@ -18,13 +19,20 @@ class Mismatch(RuntimeError):
     """An export does not give what its run does."""
 
 
-def check(signatures: Signatures, model: InUnits, inference: Inference, tolerance: float) -> None:
+def check(
+    signatures: Signatures,
+    model: InUnits,
+    inference: Inference,
+    tolerance: float,
+    data: Description | None = None,
+) -> None:
     """Runs every signature on two clips of noise.
 
     Args:
         tolerance: Of the data's range, or of another output's largest value.
+        data: Gives the clips' sizes, if they are not the trained ones.
     """
-    data = model.data
+    data = data or model.data
     seen = data.inputs(data.random_batch(2, seed=0))
     inputs = {name: seen[name] for name in input_specs(model)}
     if not data.pictures:  # One pixel that is never observed, and one that is lost at the end.

@@ -1,12 +1,16 @@
 """ONNX: the signature `forecast`, as one file."""
 
+import dataclasses
 import re
 from pathlib import Path
+from typing import Any
 
 import tensorflow as tf
 
+from vp_keras.description import Description
 from vp_keras.errors import UserError
-from vp_keras.export.checking import Signatures
+from vp_keras.evaluation.inference import Inference
+from vp_keras.export.checking import check
 from vp_keras.export.forecasting import PER_CLIP, forecast, input_specs
 from vp_keras.extras import import_extra
 from vp_keras.layers import forced_algorithm
@@ -15,12 +19,42 @@ from vp_keras.typing import Batch, Tensor
 
 FILE = "model.onnx"
 OPSET = 18  # The first with the bitwise operations that the noise needs.
-TOLERANCE = 1e-4  # Of the data's range.
-ADVICE = "It can still be exported as a SavedModel."
+TOLERANCE = 1e-4
 
 
-def write(model: InUnits, folder: Path) -> None:
-    tf2onnx, _ = (import_extra(name, "onnx") for name in ("tf2onnx", "onnxruntime"))
+def write(model: InUnits, inference: Inference, folder: Path) -> None:
+    _, runtime = (import_extra(name, "onnx") for name in ("tf2onnx", "onnxruntime"))
+    options = runtime.SessionOptions()
+    options.log_severity_level = 4  # Its errors are raised as well.
+    try:
+        content = _converted(model).SerializeToString()
+        session = runtime.InferenceSession(content, options, ["CPUExecutionProvider"])
+        names = [each.name for each in session.get_outputs()]
+
+        def run(**given: Tensor) -> Batch:
+            return dict(zip(names, session.run(names, given), strict=True))
+
+        check({"forecast": run}, model, inference, TOLERANCE)
+        # A conversion can be right for the trained sizes alone.
+        check({"forecast": run}, model, inference, TOLERANCE, _other_sizes(model))
+    except Exception as error:  # Neither library has a base class for its errors.
+        raise UserError(
+            f"This model does not convert to ONNX. {type(error).__name__}: {error!s:.600}\n"
+            "Export it as a SavedModel, which is the default format."
+        ) from error
+    folder.mkdir()
+    (folder / FILE).write_bytes(content)
+
+
+def _converted(model: InUnits) -> Any:
+    """As `tf2onnx.convert.from_function`, without its optimisers.
+
+    They copy the whole graph for each pass, for up to a minute, and runtimes have their own.
+    """
+    from tf2onnx import tf_loader, tfonnx
+
+    from vp_keras.export.onnx_ops import HANDLERS
+
     specs = input_specs(model) | PER_CLIP
 
     @tf.function(autograph=False)
@@ -29,16 +63,22 @@ def write(model: InUnits, folder: Path) -> None:
 
     # A runtime picks its own algorithm for a convolution, if it can see that it is one.
     with forced_algorithm("direct"):
-        proto, _ = tf2onnx.convert.from_function(function, list(specs.values()), OPSET)
-    folder.mkdir()
-    (folder / FILE).write_bytes(proto.SerializeToString())
-
-
-def load(folder: Path) -> Signatures:
-    runtime = import_extra("onnxruntime", "onnx")
-    session = runtime.InferenceSession(folder / FILE, providers=["CPUExecutionProvider"])
-    names = [each.name for each in session.get_outputs()]
-    return {"forecast": lambda **given: dict(zip(names, session.run(names, given), strict=True))}
+        traced = function.get_concrete_function(*specs.values())
+    inputs = {each.name: name for each, name in zip(traced.inputs, specs, strict=False)}
+    outputs = {each.name: name for name, each in traced.structured_outputs.items()}
+    outputs = dict(sorted(outputs.items(), key=lambda pair: pair[1] != "prediction"))
+    frozen = tf_loader.from_function(traced, list(inputs), list(outputs))
+    with tf.Graph().as_default() as graph:
+        tf.import_graph_def(frozen, name="")
+        converted = tfonnx.process_tf_graph(
+            graph,
+            opset=OPSET,
+            custom_op_handlers=HANDLERS,
+            input_names=list(inputs),
+            output_names=list(outputs),
+            tensors_to_rename=inputs | outputs,
+        )
+        return converted.make_model("forecast")
 
 
 def _checked(rules: dict[str, Tensor], value: Tensor) -> Tensor:
@@ -46,3 +86,16 @@ def _checked(rules: dict[str, Tensor], value: Tensor) -> Tensor:
     for text, holds in rules.items():
         value = tf.gather(value[None], tf.cast(~holds, tf.int32), name=re.sub(r"\W+", "_", text))
     return value
+
+
+def _other_sizes(model: InUnits) -> Description:
+    data, frames = model.data, model.data.fields["frames"]
+    # Another field of pixels, such as a mask, keeps the trained size.
+    if not model.model.fixes_frame_size and all(
+        len(spec.shape) < 5 for name, spec in input_specs(model).items() if name != "frames"
+    ):
+        height, width, channels = data.frame_shape
+        frames = dataclasses.replace(frames, shape=(None, height + 1, width + 2, channels))
+    return dataclasses.replace(
+        data, fields=data.fields | {"frames": frames}, horizon=max(1, data.horizon - 1)
+    )

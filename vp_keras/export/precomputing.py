@@ -27,7 +27,7 @@ class Precomputer:
         self.stored: dict[object, tf.Variable] = {}
 
     def __call__(self, function: Callable[..., Any], *specs: Any) -> Callable[..., Any]:
-        """Traces `function` once, for nests of tensors that fit `specs`. Callers share its graph."""
+        """Traces `function` once, for nests of tensors that fit `specs`, and shares its graph."""
         count, flat = len(self.variables), tf.nest.flatten(specs)
 
         def stateless(*tensors: Tensor) -> Any:

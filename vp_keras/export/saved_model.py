@@ -5,17 +5,23 @@ from typing import Any
 
 import tensorflow as tf
 
+from vp_keras.evaluation.inference import Inference
 from vp_keras.export import live
-from vp_keras.export.checking import Signatures
+from vp_keras.export.checking import Signatures, check
 from vp_keras.export.forecasting import PER_CLIP, asserted, forecast, input_specs
 from vp_keras.export.precomputing import Precomputer
 from vp_keras.models import InUnits
 from vp_keras.typing import Batch, Tensor
 
-TOLERANCE = 1e-3  # Of the data's range. The run and the export may convolve by other algorithms.
+TOLERANCE = 1e-3  # The run and the export may convolve by other algorithms.
 
 
-def write(model: InUnits, folder: Path) -> None:
+def write(model: InUnits, inference: Inference, folder: Path) -> None:
+    _save(model, folder)
+    check(_load(folder), model, inference, TOLERANCE)
+
+
+def _save(model: InUnits, folder: Path) -> None:
     """Plain graphs: TensorFlow Serving does not run XLA on a CPU unless told to."""
     traced, specs = Precomputer(model), input_specs(model)
     infer = traced(model.infer, specs, tf.TensorSpec([], tf.int32), PER_CLIP["seed"])
@@ -40,7 +46,7 @@ def write(model: InUnits, folder: Path) -> None:
     tf.saved_model.save(root, str(folder), signatures)
 
 
-def load(folder: Path) -> Signatures:
+def _load(folder: Path) -> Signatures:
     loaded = tf.saved_model.load(str(folder))
 
     def on_arrays(name: str) -> Any:

@@ -9,11 +9,10 @@ from vp_keras.description import Description
 from vp_keras.errors import UserError
 from vp_keras.evaluation.inference import Inference
 from vp_keras.export import onnx_model, saved_model
-from vp_keras.export.checking import check
 from vp_keras.files import replacing, write_json
 from vp_keras.models import InUnits
 
-FORMATS = {"savedmodel": saved_model, "onnx": onnx_model}
+FORMATS = {"savedmodel": saved_model.write, "onnx": onnx_model.write}
 
 
 def export(model: InUnits, inference: Inference, folder: Path, format: str = "savedmodel") -> Path:
@@ -22,13 +21,11 @@ def export(model: InUnits, inference: Inference, folder: Path, format: str = "sa
         raise UserError(f"The format can be {' or '.join(FORMATS)}, not {format!r}.")
     if folder.exists() and not folder.is_dir():
         raise UserError(f"{folder} is a file. Give a folder to hold the versions.")
-    module = FORMATS[format]
     # Checked away from `folder`, whose name TensorFlow would read as a glob pattern.
     with tempfile.TemporaryDirectory() as scratch:
         saved = Path(scratch, "export")
-        module.write(model, saved)
+        FORMATS[format](model, inference, saved)
         _write_description(saved, model.data)
-        check(module.load(saved), model, inference, module.TOLERANCE)
         versions = [int(entry.name) for entry in folder.glob("*") if entry.name.isdecimal()]
         target = folder / str(max(versions, default=0) + 1)
         with replacing(target) as draft:
