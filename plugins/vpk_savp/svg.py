@@ -17,6 +17,7 @@ from vpk_savp.svg_coders import Decoder, Encoder, Style, dense
 States = dict[str, list[State]]
 
 LEAST_SHARE = 0.1  # Of one batch in the moving statistics; PyTorch's momentum.
+XLA_FILTERS = 64  # Narrower models gain too little from XLA to repay its compiling.
 
 
 class Recurrence(Layer):
@@ -109,7 +110,8 @@ class SVG(Predictor):
 
     @property
     def prefers_xla(self) -> bool:
-        return not backend.on_cpu() or self.compute_dtype == "float32"
+        wide = max(self.encoder.filters) >= XLA_FILTERS
+        return not backend.on_cpu() or (wide and self.compute_dtype == "float32")
 
     @property
     def stochastic(self) -> bool:
