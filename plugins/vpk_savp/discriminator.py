@@ -45,7 +45,7 @@ class SpectralKernel(Layer):
         u = ops.stop_gradient(unit(image, 1e-12))
         if advance:
             self.u.assign(u)
-        kernel = kernel / ops.sum(image * u)
+        kernel = kernel / ops.maximum(ops.sum(image * u), 1e-12)
         return ops.cast(kernel, self.compute_dtype), ops.cast(self.bias, self.compute_dtype)
 
 

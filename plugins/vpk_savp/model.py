@@ -275,7 +275,7 @@ class SAVP(Predictor):
         terms = {term.name: self.pixel_weight * term.of_scaled(*compared) for term in self.terms}
         if moments:
             divergence = ops.mean(ops.sum(gaussian_kl(*moments), axis=-1), axis=-1)
-            terms["kl"] = self.kl_weight * self._ramp(step) * divergence
+            terms["kl"] = self.kl_weight * self.kl_share(step) * divergence
         for name, (real, fake) in pairs.items():
             scores, features = self.discriminators[name].judge(fake)
             fooling = adversarial_loss(scores, True, self.adversarial_form)
@@ -327,7 +327,8 @@ class SAVP(Predictor):
             for each, label in zip(scores, (True, False), strict=True)
         )
 
-    def _ramp(self, step: TrainingStep) -> Tensor:
+    def kl_share(self, step: TrainingStep) -> Tensor:
+        """How much of `kl_weight` applies at this update."""
         start, end = (share * step.total for share in self.kl_ramp)
         number = ops.cast(step.number, "float32")
         return ops.where(number < end, ops.relu(number - start) / max(end - start, 1e-6), 1.0)
