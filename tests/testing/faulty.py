@@ -52,6 +52,18 @@ class Fader(Predictor):
         self.late = keras.layers.Dense(1) if "late_weights" in self.faults else None
         self.offset = next(_draws) / 1000 if "unsaved" in self.faults else 0.0
 
+    @property
+    def stochastic(self):
+        return "hides_noise" not in self.faults
+
+    def groups(self):
+        return {"model": [self.gain]} if "ungrouped" in self.faults else super().groups()
+
+    def ensemble(self, inputs, horizon, noise, samples):
+        if "tiles_clips" in self.faults:
+            return self.infer({"frames": ops.vstack([inputs["frames"]] * samples)}, horizon, noise)
+        return super().ensemble(inputs, horizon, noise, samples)
+
     def build(self, frames_shape):
         self.gain = self.add_weight(shape=(), initializer="ones")
         self.kept = self.add_weight(shape=(), initializer="zeros", trainable=False)
@@ -59,7 +71,9 @@ class Fader(Predictor):
         self.norm.build(frames_shape)
 
     def forecast(self, last, noise, training=False):
-        small = self.norm(last, training=training) + noise.uniform(1, 1, 1, 1)
+        small = self.norm(last, training=training)
+        if "no_noise" not in self.faults:
+            small += noise.uniform(1, 1, 1, 1)
         return self.gain * last + 0.01 * small + self.offset
 
     def loss_terms(self, batch, step):

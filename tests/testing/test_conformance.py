@@ -70,6 +70,7 @@ def test_noise_running_statistics_and_slow_learning_are_no_faults():
         ("wrong_length", r"prediction is \(3, 2, 4, 4, 1\), but .* \(3, 1, 4, 4, 1\)"),
         ("mean_loss", r"mse of model is \(\) for 3 clips"),
         ("late_weights", "created 2 more weights"),
+        ("ungrouped", "2 trainable weights, .* in none of its groups"),
     ],
 )
 def test_a_model_that_does_not_build_is_not_trained(fault, message):
@@ -81,9 +82,10 @@ def test_a_model_that_does_not_build_is_not_trained(fault, message):
     ("faults", "options", "expected"),
     [
         (
-            ["mixes_clips", "reads_label", "static_shape", "differs_on_jax"],
+            ["mixes_clips", "no_noise", "reads_label", "static_shape", "differs_on_jax"],
             {},
             {
+                "seeds": "other seeds give the same",
                 "batch": "forecast alone",
                 "targets": "only the targets change",
                 "export": "does not export",
@@ -91,18 +93,23 @@ def test_a_model_that_does_not_build_is_not_trained(fault, message):
             },
         ),
         (
-            ["keeps_targets", "tensorflow_in_loss"],
+            ["keeps_targets", "hides_noise", "tensorflow_in_loss"],
             {"name": "unregistered", "skip": ["export"]},
             {
+                "seeds": "Make `stochastic` true",
                 "targets": "only the targets change",
                 "keras_file": "Could not locate class 'Unregistered'",
                 "jax": "tf.abs(errors)",
             },
         ),
         (
-            ["unsaved"],
+            ["unsaved", "tiles_clips"],
             {"skip": SLOW},
-            {"run_folder": "validation mse changes", "keras_file": "prediction changes"},
+            {
+                "seeds": "In an ensemble",
+                "run_folder": "validation mse changes",
+                "keras_file": "prediction changes",
+            },
         ),
         (
             ["no_gradient", "stateful"],

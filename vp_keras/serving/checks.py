@@ -8,6 +8,7 @@ import numpy as np
 from vp_keras.data.inputs import context_from_array
 from vp_keras.description import Description
 from vp_keras.errors import UserError
+from vp_keras.models.feed import LAST_SEEN
 from vp_keras.serving.forms import JSON, Asked
 from vp_keras.serving.limits import Limits, Refusal
 from vp_keras.typing import Batch
@@ -46,11 +47,12 @@ def checked(asked: Asked, data: Description | None, limits: Limits) -> Work:
 
     inputs, pixels, frame_values = {}, 1, 0
     for name, array in given.items():
-        if name in FRAMES:
+        if name in (*FRAMES, LAST_SEEN):
             pixels, frame_values = math.prod(array.shape[-3:-1]), math.prod(array.shape[-3:])
             most = max(limits.pixels, math.prod(data.frame_shape[:2]) if data else 0)
             if pixels > most:
                 raise Refusal(413, f"A frame may have {most:,} pixels, not {pixels:,}.")
+        if name in FRAMES:
             array = _in_units(name, array, asked.media, data)
         inputs[name] = _cast(name, array, specs[name][1])
 

@@ -109,6 +109,8 @@ def _from_arrays(given: Any, media: str, query: Mapping[str, str], model: Servab
             inputs[name] = np.broadcast_to(int(query[name]), clips)
         elif name in signature.inputs and name in defaults:
             inputs.setdefault(name, np.broadcast_to(defaults[name], clips))
+    if signature.gives_state:  # The next request needs all of it, with its batch axis.
+        media, alone = NPZ, False
     return Asked(signature, _named(inputs, signature), media, "clip" if alone else "batch")
 
 

@@ -14,6 +14,7 @@ from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 from vp_keras.description import Description
 from vp_keras.encoding import Encoding
 from vp_keras.errors import UserError
+from vp_keras.models.feed import STATE
 from vp_keras.serving.limits import Refusal, quoted
 from vp_keras.typing import Batch
 
@@ -25,6 +26,7 @@ class Signature:
 
     Attributes:
         inputs: The shape of each, with None where it is free, and its type.
+        gives_state: Whether a live feed needs its outputs for its next request.
     """
 
     def __init__(self, name: str, function: Any) -> None:
@@ -35,6 +37,7 @@ class Signature:
             for key, spec in function.structured_input_signature[1].items()
         }
         self.outputs = sorted(function.structured_outputs)
+        self.gives_state = any(name.startswith(STATE) for name in self.outputs)
 
     def __call__(self, inputs: Batch) -> Batch:
         try:

@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 
 
 class Versions:
-    """Every version under `folder`. One thread may `refresh` while others read.
+    """Every SavedModel under `folder`. One thread may `refresh` while others read.
 
     Attributes:
         known: Each version's model, or the reason that it did not load.
@@ -28,6 +28,11 @@ class Versions:
         self._stamps: dict[int, object] = {}
         if (folder / "saved_model.pb").exists():
             raise UserError(f"{folder} is one version. Give the folder that holds it.")
+        if not self._on_disk() and (_is_onnx(folder) or any(map(_is_onnx, folder.glob("*/")))):
+            raise UserError(
+                f"{folder} holds only ONNX, and the server runs SavedModels. Export the run "
+                "again, without --format onnx."
+            )
         if not self._on_disk():
             fault = "holds no numbered version" if folder.is_dir() else "is not a folder"
             raise UserError(f"{folder} {fault}. Give the DIR of `vpk export RUN -o DIR`.")
@@ -92,7 +97,12 @@ class Versions:
         return asked
 
     def _on_disk(self) -> dict[int, Path]:
-        return {int(path.name): path for path in self.folder.glob("*/") if path.name.isdecimal()}
+        numbered = (path for path in self.folder.glob("*/") if path.name.isdecimal())
+        return {int(path.name): path for path in numbered if not _is_onnx(path)}
+
+
+def _is_onnx(folder: Path) -> bool:
+    return (folder / "model.onnx").exists()
 
 
 def _stamp(folder: Path) -> object:

@@ -6,9 +6,19 @@ import keras
 import numpy as np
 
 from vp_keras.data.statistics import fitted
-from vp_keras.models import InUnits, Predictor
+from vp_keras.export.checking import Mismatch
+from vp_keras.models import InUnits, Model, Predictor
 from vp_keras.testing import jax_process
-from vp_keras.testing.results import Fault, arrays, losses, outputs, require_same, results, rows
+from vp_keras.testing.results import (
+    Fault,
+    arrays,
+    ensemble,
+    losses,
+    outputs,
+    require_same,
+    results,
+    rows,
+)
 from vp_keras.testing.specimen import LEAST_GAIN, Specimen, unchanged
 from vp_keras.typing import Batch
 
@@ -35,6 +45,12 @@ def builds(specimen: Specimen) -> None:
             f"Running it created {late} more weights, which no optimiser would see.\n"
             "Build every layer in `build`."
         )
+    grouped = {id(weight) for group in model.model.groups().values() for weight in group}
+    if idle := [weight.path for weight in model.trainable_weights if id(weight) not in grouped]:
+        raise Fault(
+            f"{len(idle)} trainable weights, such as {idle[0]}, are in none of its groups.\n"
+            "No optimiser would see them. Add them in `groups`, or make them not trainable."
+        )
 
 
 def learns(specimen: Specimen) -> None:
@@ -59,6 +75,29 @@ def is_independent_of_its_batch(specimen: Specimen) -> None:
             alone = arrays(outputs(model, rows(clips, [row])))
             when = "When a clip is forecast alone rather than in a batch"
             require_same(alone, rows(together, [row]), when, advice, TOLERANCE)
+
+
+def uses_seeds_as_it_says(specimen: Specimen) -> None:
+    model, clips = specimen.run.model, specimen.clips
+    seeds = np.stack([clips["id"], clips["id"] + 1000], axis=1)
+    with unchanged(model):
+        other = arrays(outputs(model, clips | {"id": seeds[:, 1]}))
+    first = {name: specimen.expected[name] for name in other}
+    if not model.model.stochastic:
+        advice = "Make `stochastic` true. Otherwise an ensemble is one forecast, repeated."
+        require_same(other, first, "With other seeds", advice, TOLERANCE)
+    elif np.array_equal(other["prediction"], first["prediction"], equal_nan=True):
+        raise Fault(
+            "It is `stochastic`, but other seeds give the same prediction.\n"
+            "Draw its random numbers from the `noise` that `infer` is given."
+        )
+    if type(model.model).ensemble is not Model.ensemble:
+        with unchanged(model):
+            together = arrays(ensemble(model, clips, seeds))
+        advice = "`ensemble` must give what `infer` does for each clip, repeated in a row."
+        for column, alone in enumerate((first, other)):
+            drawn = {name: value[column::2] for name, value in together.items()}
+            require_same(drawn, alone, "In an ensemble", advice, TOLERANCE)
 
 
 def ignores_targets(specimen: Specimen) -> None:
@@ -111,11 +150,17 @@ def reloads_from_a_keras_file(specimen: Specimen) -> None:
 
 
 def exports(specimen: Specimen) -> None:
-    """An export compares each of its signatures with the run before it appears."""
+    """An export compares each signature with the run, those that stream and take seeds too."""
     run = specimen.run
     try:
         with unchanged(run.model):
             run.export(specimen.folder / "export")
+    except Mismatch as error:
+        advice = (
+            "`infer` must not depend on which sizes are known in advance. If the model streams, "
+            "`advance` must take the same steps."
+        )
+        raise Fault(f"{error}\n{advice}") from None
     except Exception as error:
         advice = (
             "An export leaves the batch size, the lengths and the frame size open. Read them with "

@@ -16,6 +16,7 @@ _CHECKS = {
     "builds": checks.builds,
     "learns": checks.learns,
     "batch": checks.is_independent_of_its_batch,
+    "seeds": checks.uses_seeds_as_it_says,
     "targets": checks.ignores_targets,
     "run_folder": checks.reloads_from_its_run,
     "keras_file": checks.reloads_from_a_keras_file,

@@ -21,6 +21,12 @@ def outputs(model: InUnits, clips: Batch, extra: Batch | None = None) -> Batch:
     return model.infer(inputs, model.data.horizon, ops.convert_to_tensor(clips["id"]), clip=False)
 
 
+def ensemble(model: InUnits, clips: Batch, seeds: np.ndarray) -> Batch:
+    """As `outputs`, for each of a clip's `seeds` `(B, N)`."""
+    inputs = _tensors(model.data.inputs(clips))
+    return model.ensemble(inputs, model.data.horizon, ops.convert_to_tensor(seeds), clip=False)
+
+
 def losses(model: InUnits, clips: Batch) -> Batch:
     """Returns the terms of every parameter group."""
     terms, number = {}, ops.convert_to_tensor(STEP, "int32")

@@ -14,6 +14,7 @@ import numpy as np
 from vp_keras import api
 from vp_keras.data.dataset import Splits, stack
 from vp_keras.errors import UserError
+from vp_keras.evaluation.scoring import validation_settings
 from vp_keras.recipes import Recipe, RecipeSource
 from vp_keras.recipes.sections import Parts
 from vp_keras.testing.results import arrays, results
@@ -70,13 +71,15 @@ class Specimen:
                 *self.overrides,
                 f"train.steps={steps}",
                 "train.validate_first=true",
+                "train.keep=best",
                 # The final scores, of the reloaded weights, then repeat the best validation.
                 "eval.split=validation",
                 f"eval.clips={self.parts.train.validation_clips or 'null'}",
                 f"eval.metrics=[{json.dumps(resolved['train']['monitor'])}]",
                 "eval.baselines=null",
                 "eval.convention=default",
-                "eval.samples=1",
+                f"eval.samples={validation_settings(self.parts).samples}",
+                "eval.seed=0",
                 output=self.folder / f"run-{steps}",
             )
             if self.has_learnt(run):
