@@ -1,12 +1,13 @@
 """The convolutional blocks of the generator. None has a norm."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import keras
 from keras import ops
 
-from vp_keras.layers import Convolution, Layer
+from vp_keras.layers import Convolution, Layer, Unpatch
 from vp_keras.typing import Shape, Tensor
 
 Function: TypeAlias = Callable[[Tensor], Tensor]
@@ -39,7 +40,7 @@ def on_channels(frames: Tensor, count: int) -> Tensor:
 
 
 class Conv(Convolution):
-    """The shared convolution, starting from Glorot's normal kernel and a constant bias."""
+    """The shared convolution, with a constant bias and by default Glorot's normal kernel."""
 
     def __init__(
         self,
@@ -47,14 +48,16 @@ class Conv(Convolution):
         kernel_size: int = 3,
         use_bias: bool = True,
         initial_bias: float = 0.0,
+        initializer: str | Callable[..., Tensor] = "glorot_normal",
         **kwargs: Any,
     ) -> None:
         super().__init__(filters, kernel_size, use_bias=use_bias, **kwargs)
         self.initial_bias = initial_bias
+        self.initializer = initializer
 
     def build(self, input_shape: Shape) -> None:
         shape = self.kernel_size, self.kernel_size, input_shape[-1], self.filters
-        self.kernel = self.add_weight(shape=shape, initializer="glorot_normal", name="kernel")
+        self.kernel = self.add_weight(shape=shape, initializer=self.initializer, name="kernel")
         if self.use_bias:
             constant = keras.initializers.Constant(self.initial_bias)
             self.bias = self.add_weight(shape=shape[-1:], initializer=constant, name="bias")
@@ -64,17 +67,29 @@ class Conv(Convolution):
 
 
 class UnpoolingConv(Conv):
-    """Puts each value at the top left of a 2×2 block of zeros, then convolves."""
+    """Puts each value at the top left of a 2×2 block of zeros, then convolves.
+
+    The zeros are never made. Along an axis, `y[2q] = k[1] x[q]` and
+    `y[2q + 1] = k[0] x[q] + k[2] x[q + 1]`, so a 2×2 convolution of `x` gives each block at once.
+    """
+
+    def __init__(self, filters: int, **kwargs: Any) -> None:
+        super().__init__(filters, **kwargs)
+        self.unpatch = Unpatch(2, dtype=self.dtype_policy)
+
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        return (input_shape[0], *(side and 2 * side for side in input_shape[1:3]), self.filters)
 
     def prepare(self, like: Tensor, training: bool = False) -> Function:
-        convolve = super().prepare(like, training)
-
-        def apply(x: Tensor) -> Tensor:
-            b, h, w, c = ops.shape(x)
-            x = ops.pad(x[:, :, None, :, None], [(0, 0), (0, 0), (0, 1), (0, 0), (0, 1), (0, 0)])
-            return convolve(ops.reshape(x, (b, 2 * h, 2 * w, c)))
-
-        return apply
+        kernel, bias = self.cast_weights()
+        kernel = ops.pad(kernel, [(0, 1), (0, 1), (0, 0), (0, 0)])
+        kernel = ops.reshape(kernel, (2, 2, 2, 2, -1, self.filters))[:, ::-1, :, ::-1]
+        # (tap down, tap across, C_in, row in the block, column in the block, filters)
+        kernel = ops.reshape(
+            ops.transpose(kernel, (0, 2, 4, 1, 3, 5)), (2, 2, -1, 4 * self.filters)
+        )
+        bias = ops.tile(bias, [4])
+        return lambda x: self.unpatch(ops.conv(x, kernel, 1, "same", "channels_last") + bias)
 
 
 class Block(Layer):
@@ -113,7 +128,11 @@ class Chain(Block):
 
 
 class DenseBlock(Block):
-    """`x + 0.2 * conv_n`, where each convolution reads `x` and all the outputs before its own."""
+    """`x + 0.2 * conv_n`, where each convolution reads `x` and all the outputs before its own.
+
+    The kernels are held by what they read: `readers[i]` gives input i's share of every convolution
+    that reads it. Nothing is then concatenated, and training keeps each input once, not n times.
+    """
 
     def __init__(self, growth: int, depth: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -121,22 +140,36 @@ class DenseBlock(Block):
         self.depth = depth
 
     def build(self, input_shape: Shape) -> None:
-        width = input_shape[-1]
-        widths = [self.growth] * (self.depth - 1) + [width]
-        self.convs = [Conv(filters, dtype=self.dtype_policy) for filters in widths]
-        for index, conv in enumerate(self.convs):
-            conv.build(with_channels(width + index * self.growth))
+        width, inner = input_shape[-1], [self.growth] * (self.depth - 1)
+        convs = [(3, 3, width + i * self.growth, n) for i, n in enumerate([*inner, width])]
+        self.readers = []
+        for index, channels in enumerate([width, *inner]):
+            reader = Conv(
+                sum(shape[-1] for shape in convs[index:]),
+                use_bias=index == 0,
+                initializer=functools.partial(_shares_of_glorot, convs[index:]),
+                dtype=self.dtype_policy,
+            )
+            reader.build(with_channels(channels))
+            self.readers.append(reader)
 
     def prepare(self, like: Tensor, training: bool = False) -> Function:
-        *inner, last = (conv.prepare(like, training) for conv in self.convs)
+        first, *rest = (reader.prepare(like, training) for reader in self.readers)
 
         def apply(x: Tensor) -> Tensor:
-            seen = x
-            for conv in inner:
-                seen = ops.concatenate([seen, leaky_relu(conv(seen))], -1)
-            return x + RESIDUAL_SCALE * last(seen)
+            sums = first(x)
+            for reader in rest:
+                finished, sums = ops.split(sums, [self.growth], -1)
+                sums = sums + reader(leaky_relu(finished))
+            return x + RESIDUAL_SCALE * sums
 
         return apply
+
+
+def _shares_of_glorot(kernels: list[Shape], shape: Shape, dtype: str | None = None) -> Tensor:
+    """Initialises `shape` with some input channels of each of `kernels`, side by side."""
+    whole = (keras.initializers.GlorotNormal()(kernel, dtype) for kernel in kernels)
+    return ops.concatenate([kernel[:, :, : shape[2]] for kernel in whole], -1)
 
 
 class RRDB(Block):

@@ -37,8 +37,11 @@ class WaveletLayer(Layer):
         x = ops.cast(x, self.compute_dtype)
         length = ops.shape(x)[axis]
         before, after = self.taps - 2, 2 * self.halved(length) - length
-        x = _mirrored(x, axis, before, after)
-        spans = [_along(x, axis, i, i - self.taps + 1 or None, 2) for i in range(self.taps)]
+        shape, half = ops.shape(x), self.taps // 2
+        pairs = (*shape[:axis], (before + length + after) // 2, 2, *shape[axis + 1 :])
+        # The gradient of a strided slice is many times slower than that of an unstacking.
+        phases = ops.unstack(ops.reshape(_mirrored(x, axis, before, after), pairs), 2, axis + 1)
+        spans = [_along(p, axis, i, i - half + 1 or None) for i in range(half) for p in phases]
         low, high = (_weighted(spans, taps[::-1]) for taps in filters(self.wavelet))
         return low, high
 
@@ -75,7 +78,7 @@ class AlongOneAxis(WaveletLayer):
 
     def axis_in(self, shape: Shape) -> int:
         if not -len(shape) <= self.axis < len(shape):
-            raise OptionError("axis", f"An input of shape {tuple(shape)} has no axis {self.axis}.")
+            raise UserError(f"An input of shape {tuple(shape)} has no axis {self.axis}.")
         return self.axis % len(shape)
 
 
@@ -116,9 +119,8 @@ class InverseDWT1D(AlongOneAxis):
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         axis, wanted = self.axis_in(input_shape), sum(self.band_lengths(self.length))
         if input_shape[axis] not in (None, wanted):
-            raise OptionError(
-                "length",
-                f"A signal of {self.length} has {wanted} coefficients, not {input_shape[axis]}.",
+            raise UserError(
+                f"A length of {self.length} has {wanted} coefficients, not {input_shape[axis]}."
             )
         return (*input_shape[:axis], self.length, *input_shape[axis + 1 :])
 
@@ -173,7 +175,7 @@ class InverseDWT2D(WaveletLayer):
             if band is not None and band < self.taps // 2:
                 raise UserError(f"Bands of {self.wavelet} are at least {self.taps // 2} a side.")
             if side and band not in (None, self.halved(side)):
-                raise OptionError("size", f"It does not give bands of {height}×{width}.")
+                raise UserError(f"A size of {self.size} does not give bands of {height}×{width}.")
             sides.append(side or (band and 2 * band - self.taps + 2))
         return (*outer, *sides, channels // 4)
 
@@ -191,8 +193,8 @@ def _of_images(shape: Shape) -> Shape:
     return shape
 
 
-def _along(x: Tensor, axis: int, start: int, stop: int | None, step: int = 1) -> Tensor:
-    return x[(*[slice(None)] * axis, slice(start, stop, step))]
+def _along(x: Tensor, axis: int, start: int, stop: int | None) -> Tensor:
+    return x if (start, stop) == (0, None) else x[(*[slice(None)] * axis, slice(start, stop))]
 
 
 def _weighted(terms: Sequence[Tensor], weights: Sequence[float]) -> Tensor:

@@ -198,9 +198,11 @@ class WaveletGAN(Predictor):
             return (following, frame, latest, state), following
 
         state = self.memory.initial_state(small)
-        state = backend.scan(observe, state, ops.shape(earlier)[0], like=ops.stack(state))[-1]
+        steps = ops.shape(earlier)[0]
+        states = backend.scan(observe, state, steps, like=ops.stack(state))
+        state = tuple(ops.unstack(ops.take(states, steps - 1, axis=0), 2))
         latest = [on_channels(frames[:, -least:], least)] if analyse else []
-        start = last, frames[:, -2], latest, (state[0], state[1])
+        start = last, frames[:, -2], latest, state
         predictions = backend.scan(predict, start, horizon, like=last)
         return (ops.cast(ops.swapaxes(predictions, 0, 1), "float32") + 1) / 2
 

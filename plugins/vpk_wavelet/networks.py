@@ -63,8 +63,8 @@ class Encoder(Layer):
         )
         stages = []
         for rrdb, transition in zip(self.rrdbs, self.transitions, strict=True):
-            stages.append((rrdb.prepare(like, training), transition.prepare(like, training)))
-            like = halved(like)
+            block, like = rrdb.prepare(like, training), halved(like)
+            stages.append((block, transition.prepare(like, training)))
         head = self.head.prepare(like, training)
 
         def apply(frame: Tensor, change: Tensor) -> Tensor:
@@ -72,7 +72,7 @@ class Encoder(Layer):
             x = stem(frame)
             for index, (rrdb, transition) in enumerate(stages):
                 x = rrdb(x) * (1 + maps[index]) if maps else rrdb(x)
-                x = pooled(transition(ops.relu(x)))
+                x = transition(pooled(ops.relu(x)))  # The same as pooling last, and cheaper.
                 x = x + details[index] if details else x
             return ops.relu(head(ops.relu(x)))
 

@@ -98,4 +98,5 @@ def _glyph(number: int, side: int) -> np.ndarray:
     size, slant = np.random.default_rng(number).uniform((50, -20), (62, 20))
     canvas, font = Image.new("L", (56, 56)), ImageFont.load_default(size)
     ImageDraw.Draw(canvas).text((28, 28), str(number % 10), 255, font, "mm", stroke_width=2)
-    return np.asarray(canvas.rotate(slant).resize((side, side), Image.Resampling.BOX)) / 255
+    turned = canvas.rotate(slant, Image.Resampling.BILINEAR)
+    return np.asarray(turned.resize((side, side), Image.Resampling.BOX)) / 255

@@ -1,0 +1,3 @@
+# Spatial wavelets alone.
+extends: wavelet_gan/digits
+model: {attention: false, temporal_wavelets: false}

@@ -1,0 +1,3 @@
+# Both wavelet modules, without attention.
+extends: wavelet_gan/digits
+model: {attention: false}
