@@ -5,10 +5,11 @@ import sys
 import jax
 import keras
 import numpy as np
+import pytest
 
 from tests import openstl_vectors
 from tests.models import tiny
-from vp_keras.backend import Noise
+from vp_keras.backend import Noise, compile_function
 from vp_keras.layers import forced_algorithm
 from vp_keras.models import ScheduledSampling
 
@@ -23,7 +24,24 @@ def model_to_train():
 
 def forecast(name):
     model, frames, _ = openstl_vectors.load(name)
-    return jax.jit(lambda frames: model(frames, horizon=3))(frames)
+    return compile_function(lambda frames, horizon: model(frames, horizon=horizon), True)(frames, 3)
+
+
+def compiled_calls():
+    """Returns `weight * x ** power` as the three change, each beside the traces so far."""
+    weight, traces = keras.Variable(2.0), []
+
+    def function(inputs, power):
+        traces.append(power)
+        return weight * inputs["x"] ** power
+
+    compiled, rows = compile_function(function, xla=True), []
+    for value, x, power in [(2, 3, 1), (5, 3, 1), (5, 4, 1), (5, 4, 2)]:
+        weight.assign(value)
+        rows.append((compiled({"x": np.float32(x)}, power), len(traces)))
+    with pytest.raises(RuntimeError, match="cannot assign"):
+        compile_function(lambda: weight.assign(0), xla=True)()
+    return rows
 
 
 def loss_and_gradients(model):
@@ -44,5 +62,6 @@ if __name__ == "__main__":
             *loss_and_gradients(model_to_train()),
             backend=keras.backend.backend(),
             noise=draws(),
+            compiled_calls=compiled_calls(),
             **{name: forecast(name) for name in ("predrnnpp", "mim_ln")},
         )

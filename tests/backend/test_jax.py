@@ -28,6 +28,9 @@ def test_jax_gives_the_same_forecasts_noise_and_gradients(tmp_path):
     for name in ("predrnnpp", "mim_ln"):
         assert_close(results[name], openstl_vectors.load(name)[2], 1e-4)
     np.testing.assert_array_equal(results["noise"], jax_results.draws())
+    values, traces = results["compiled_calls"].T
+    assert values.tolist() == [6, 15, 20, 80]
+    assert traces[0] == traces[2] < traces[3]
     with forced_algorithm("direct"):
         expected = tiny.loss_and_gradients(jax_results.model_to_train())
     for index, value in enumerate(expected):

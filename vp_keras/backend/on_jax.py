@@ -1,9 +1,12 @@
 """Loops and compilation in JAX. `on_tensorflow` documents each function."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
 import jax
+import keras
+import numpy as np
 
 from vp_keras.typing import Tensor
 
@@ -17,8 +20,52 @@ def in_xla() -> bool:
 
 
 def compile_function(function: Callable[..., Any], xla: bool) -> Callable[..., Any]:
-    # `jax.jit` would freeze the weights that the function closes over. `scan` compiles its loop.
-    return function
+    """JAX always uses XLA. `function` may read Keras variables, but not assign them."""
+
+    @functools.cache
+    def compiled(structure: Any, keys: tuple[Any, ...]) -> Callable[[list[Any]], Any]:
+        specs = [key if isinstance(key, jax.ShapeDtypeStruct) else None for key in keys]
+
+        def of_arrays(arrays: list[Any]) -> Any:
+            leaves = (key if a is None else a for key, a in zip(keys, arrays, strict=True))
+            return function(*jax.tree.unflatten(structure, leaves))
+
+        # `jax.jit` would freeze the variables, so a first trace finds them to pass them in.
+        with _Reads() as reads:
+            jax.eval_shape(of_arrays, specs)
+        variables = list(reads.variables.values())
+
+        @jax.jit
+        def pure(values: list[Tensor], arrays: list[Any]) -> Any:
+            with keras.StatelessScope(zip(variables, values, strict=True)):
+                return of_arrays(arrays)
+
+        return lambda arrays: pure([variable.value for variable in variables], arrays)
+
+    def call(*args: Any) -> Any:
+        leaves, structure = jax.tree.flatten(args)
+        arrays = [x if isinstance(x, jax.Array | np.ndarray | np.generic) else None for x in leaves]
+        keys = (
+            x if array is None else jax.ShapeDtypeStruct(x.shape, x.dtype)
+            for x, array in zip(leaves, arrays, strict=True)
+        )
+        return compiled(structure, tuple(keys))(arrays)
+
+    return call
+
+
+class _Reads(keras.StatelessScope):
+    """Collects the variables that its block reads."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.variables: dict[int, keras.Variable] = {}
+
+    def get_current_value(self, variable: keras.Variable) -> None:
+        self.variables[id(variable)] = variable
+
+    def add_update(self, update: tuple[keras.Variable, Tensor]) -> None:
+        raise RuntimeError(f"On JAX, a compiled function cannot assign {update[0].path}.")
 
 
 def scan(
