@@ -1,0 +1,203 @@
+"""Times the models on Keras's JAX backend beside the PyTorch baseline, on one NVIDIA GPU.
+
+    python -m benchmarks.gpu_against_pytorch predrnn mim --sides ours eager compiled
+
+One interpreter needs both JAX and PyTorch. The cases compile side by side in several processes,
+each holding a few GB of the card; then one is timed at a time. Prints a JSON line for each timing,
+then a Markdown table of median milliseconds, PyTorch's at the better of its memory layouts.
+
+`tf32` is float32 with TF32 products, which both libraries use for convolutions by default.
+PyTorch is also timed with each call recorded as a CUDA graph.
+"""
+
+import argparse
+import contextlib
+import importlib
+import itertools
+import json
+import multiprocessing
+import os
+import statistics
+import sys
+import time
+from typing import NamedTuple
+
+WORK = {"infer-1": ("infer", 1), "infer-16": ("infer", 16), "train-16": ("train", 16)}
+POLICIES = {"tf32": "float32", "bf16": "mixed_bfloat16"}
+SIDES = "ours", "eager", "compiled"
+
+
+class Case(NamedTuple):
+    model: str
+    precision: str
+    work: str
+    side: str
+    layout: str = "channels_last"
+
+
+def seconds(call):
+    start = time.perf_counter()
+    call()
+    return time.perf_counter() - start
+
+
+def median_seconds(call, repeats):
+    call()
+    call()
+    return statistics.median(seconds(call) for _ in range(repeats))
+
+
+def our_call(case, options):
+    """Returns a function that runs one forecast or one update, and waits for its result."""
+    import jax
+    import numpy as np
+
+    from benchmarks import jax_steps
+
+    overrides = [f"model.filters={options.filters}", f"train.precision={POLICIES[case.precision]}"]
+    parts, model = jax_steps.build(f"{case.model}/moving_mnist", overrides)
+    (mode, batch), data = WORK[case.work], model.data
+    length = data.context + data.horizon * (mode == "train")
+    shape = batch, length, *data.frame_shape
+    frames = jax.device_put(np.random.default_rng(0).random(shape, "float32"))
+    if mode == "train":
+        trainer = jax_steps.Trainer(model, parts.train)
+        return lambda: jax.block_until_ready((trainer.step(frames), trainer.weights))[0]
+    forecast = jax_steps.forecaster(model)
+    return lambda: forecast(frames).block_until_ready()
+
+
+def ours(case, options):
+    call = our_call(case, options)
+    first = seconds(call)
+    yield {"first_call_seconds": first}
+    yield {"column": "ours", "seconds": median_seconds(call, options.repeats)}
+
+
+def pytorch(case, options):
+    import torch
+
+    from benchmarks import torch_baseline
+
+    settings = torch_baseline.parse([case.model, "--device", "cuda"])
+    settings.filters, settings.layout = options.filters, getattr(torch, case.layout)
+    settings.mode, settings.batch = WORK[case.work]
+    settings.bf16, settings.compile = case.precision == "bf16", case.side == "compiled"
+
+    def waiting(queue):
+        return lambda: (queue(), torch.cuda.synchronize())
+
+    queue = torch_baseline.prepare(settings)
+    first = seconds(waiting(queue))
+    torch.cuda.empty_cache()
+    yield {"first_call_seconds": first}
+    yield {"column": case.side, "seconds": median_seconds(waiting(queue), options.repeats)}
+
+    graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()
+    with torch.cuda.stream(stream):
+        waiting(queue)()
+    with torch.cuda.graph(graph, stream=stream):
+        queue()
+    replayed = median_seconds(waiting(graph.replay), options.repeats)
+    del graph, queue
+    torch.cuda.empty_cache()
+    yield {"column": f"{case.side}, graph", "seconds": replayed}
+
+
+def serve(side, cases, options, pipe):
+    """Compiles the cases, says so, and times them when told to.
+
+    `side` yields facts about a case's first call, then each of its timings.
+    """
+    os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+    runs = {case: side(case, options) for case in cases}
+    # Eager cases have nothing to compile, so cuDNN can wait to pick their kernels on an idle card.
+    facts = {case: next(run) for case, run in runs.items() if case.side != "eager"}
+    if not facts:
+        importlib.import_module("torch._dynamo")  # The optimiser would, taking seconds.
+    pipe.send("ready")
+    pipe.recv()
+    for case, run in runs.items():
+        known = case._asdict() | (facts.get(case) or next(run))
+        for timing in run:
+            pipe.send(known | timing)
+    pipe.send(None)
+
+
+def jobs(options):
+    """Yields what each process runs: a side and its cases."""
+    for model, precision in itertools.product(options.models, options.precisions):
+        for side in options.sides:
+            cases = [Case(model, precision, work, side) for work in options.work]
+            if side == "compiled":  # These take minutes each, and pick the convolutions' layout.
+                yield from ((pytorch, [case]) for case in cases)
+            elif side == "eager":
+                yield pytorch, cases + [case._replace(layout="contiguous_format") for case in cases]
+            else:
+                yield ours, cases
+
+
+def measure(jobs, options):
+    """Yields each timing. A process that fails or compiles for too long loses only its own."""
+    context, workers = multiprocessing.get_context("spawn"), []
+    deadline = time.monotonic() + options.compile_seconds
+    for side, cases in jobs:
+        pipe, other_end = context.Pipe()
+        process = context.Process(target=serve, args=(side, cases, options, other_end))
+        process.start()
+        other_end.close()
+        workers.append((process, pipe, cases))
+    try:
+        for process, pipe, cases in workers:
+            if not pipe.poll(max(0, deadline - time.monotonic())):
+                print(f"Not compiled in time: {cases}", file=sys.stderr)
+                process.kill()
+                process.join()
+        for process, pipe, _ in workers:
+            with contextlib.suppress(EOFError, ConnectionError):  # It has printed why it failed.
+                pipe.recv()
+                pipe.send("go")
+                while result := pipe.recv():
+                    yield result
+            process.kill()  # Far quicker than the libraries' own shutdown.
+            process.join()
+    finally:
+        for process, *_ in workers:
+            process.kill()
+
+
+def table(results):
+    columns, rows = list(dict.fromkeys(result["column"] for result in results)), {}
+    for result in sorted(results, key=lambda result: -result["seconds"]):  # The best comes last.
+        row = rows.setdefault((result["model"], result["precision"], result["work"]), {})
+        row[result["column"]] = f"{1000 * result['seconds']:.1f}"
+    lines = [["Model", "Precision", "Work", *columns], ["---"] * (3 + len(columns))]
+    lines += [[*key, *(row.get(c, "") for c in columns)] for key, row in sorted(rows.items())]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def parse(arguments=None):
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("models", nargs="+", choices=["convlstm", "predrnn", "predrnnpp", "mim"])
+    parser.add_argument("--sides", nargs="+", choices=SIDES, default=SIDES[:2])
+    parser.add_argument("--precisions", nargs="+", choices=POLICIES, default=list(POLICIES))
+    parser.add_argument("--work", nargs="+", choices=WORK, default=list(WORK))
+    parser.add_argument("--filters", type=int, default=128)
+    parser.add_argument("--repeats", type=int, default=9)
+    parser.add_argument("--compile-seconds", type=float, default=900, help="the wait for all")
+    return parser.parse_args(arguments)
+
+
+def main():
+    options, results = parse(), []
+    for result in measure(jobs(options), options):
+        print(json.dumps(result), flush=True)
+        results.append(result)
+    print(table(results))
+    wanted = sum(len(cases) * (1 if side is ours else 2) for side, cases in jobs(options))
+    if len(results) < wanted:
+        raise SystemExit(f"{wanted - len(results)} of {wanted} timings are missing: see above.")
+
+
+if __name__ == "__main__":
+    main()
