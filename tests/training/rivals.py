@@ -71,9 +71,9 @@ def trained(strategy, model=Rivals, xla=False, **options):
             model = InUnits(model(), Description(FIELDS, context=1, horizon=0))
         model.model.prefers_xla = xla
         trainer = Trainer(model, settings)
-    batches = trainer.batches(Labelled(), augment=None)
-    logs = trainer.fit(batches, steps_per_epoch=STEPS, shuffle=False, verbose=0).history
-    losses = [logs[name][0] for name in ("loss", "loss_critic_game", "loss_state")]
+    history = keras.callbacks.History()
+    trainer.run(trainer.feed(Labelled(), augment=None), STEPS, history)
+    losses = [history.history[name][0] for name in ("loss", "loss_critic_game", "loss_state")]
     return trainer, [*(v.numpy().item() for v in model.weights), *losses]
 
 

@@ -21,7 +21,8 @@ TWO_DEVICES = """
 import sys, vp_keras, tensorflow as tf
 (cpu,) = tf.config.list_physical_devices("CPU")
 tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
-from tests.training import rivals
+from tests.training import rivals, tiny
+from vp_keras.cli import main
 from vp_keras.recipes import Recipe
 from vp_keras.training.workers import join
 recipe, fresh, begun = sys.argv[1:]
@@ -29,6 +30,9 @@ rivals.check_steps(join(Recipe(recipe, ["train.strategy=mirrored"])).strategy)
 vp_keras.train(recipe, "train.strategy=mirrored", output=fresh)
 passes = "train.batch_size=1", "train.accumulate=3"
 vp_keras.train(recipe, "train.strategy=mirrored", *passes, output=begun)
+with tiny.damaged(recipe, 0):  # The process must end, though later clips are being read.
+    options = "train.strategy=mirrored", "train.validate_first=false"
+    main(["train", recipe, *options, "-o", fresh + "-damaged"])
 """
 
 
@@ -46,8 +50,9 @@ def test_two_devices_train_resume_and_score_as_one_does(recipe, unbroken, tmp_pa
     runs = tmp_path / "fresh", begun_on_one_device(unbroken, tmp_path / "begun")
     command = [sys.executable, "-c", TWO_DEVICES, recipe, *runs]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=600)
-    assert done.returncode == 0, done.stderr
-    assert done.stderr.count("Training on 2 devices") == 2
+    assert done.returncode == 2, done.stderr
+    assert done.stderr.endswith("error: 7.png is damaged.\nNo checkpoint had been saved.\n")
+    assert done.stderr.count("Training on 2 devices") == 3
     for run in runs:
         assert_close_runs(run, unbroken)
         assert scores(run)["protocol"]["clips"] == 7
@@ -62,7 +67,7 @@ from vp_keras.training import fit
 recipe, run = sys.argv[1:]
 workers = fit.join(Recipe(recipe))
 fit.join = lambda recipe: workers
-from tests.training import rivals
+from tests.training import rivals, tiny
 rivals.check_steps(workers.strategy)
 
 with pytest.raises(vp_keras.UserError, match="train.seed is 0 there, and 1 here"):
@@ -73,6 +78,8 @@ with pytest.MonkeyPatch.context() as patch, pytest.raises(SystemExit, match="143
         signalling = lambda *args: signal.raise_signal(signal.SIGTERM)
         patch.setattr(keras.callbacks.CallbackList, "on_epoch_begin", signalling)
     vp_keras.train(recipe, output=run)
+with tiny.damaged(recipe, 5), pytest.raises(vp_keras.UserError, match="7.png is damaged"):
+    vp_keras.train(recipe, output=run)  # Only the second worker reads that clip.
 assert (vp_keras.train(recipe, output=run) is not None) == workers.is_chief
 """
 

@@ -13,8 +13,11 @@ import pytest
 
 import vp_keras
 from tests.samples import snapshot, vpk
-from tests.training.tiny import assert_same_run, charted_steps, latest_state, rows
+from tests.training.tiny import assert_same_run, charted_steps, damaged, latest_state, rows
 from vp_keras import UserError
+from vp_keras.recipes import Recipe
+from vp_keras.runs import provenance
+from vp_keras.runs.folder import RunFolder
 from vp_keras.training import signals
 from vp_keras.training.supervisor import Supervisor
 
@@ -98,6 +101,19 @@ def test_a_full_disk_spares_the_checkpoint_and_a_thread_can_resume(recipe, unbro
     assert_same_run(tmp_path, unbroken)
 
 
+def test_any_path_of_the_data_can_change_on_resuming(tmp_path):
+    folder, given = RunFolder(tmp_path), {"data": {"type": "kitti"}, "model": "convlstm"}
+    parts, resolved = Recipe(given, ["data.path=a", "data.caltech=b"]).build()
+    folder.create(resolved, parts.data.describe(), {})
+
+    def check(*changes):
+        provenance.check_same_recipe(folder, Recipe(given, changes).build()[1], parts.data)
+
+    check("data.path=c", "data.caltech=d")
+    with pytest.raises(UserError, match=r"-o.\n  data.horizon is 1 there, and 2 here$"):
+        check("data.caltech=d", "data.horizon=2")
+
+
 # Dies with a file written but not yet in place: the `count`th of that name.
 KILLED_IN_A_SAVE = """
 import os, signal, sys, time, vp_keras.api
@@ -144,13 +160,18 @@ def test_going_back_to_a_checkpoint_takes_every_file_back(recipe, unbroken, tmp_
     assert not (run / "scores.json").exists()
 
 
-def test_more_steps_continue_a_finished_run(recipe, unbroken, tmp_path):
-    run = shutil.copytree(unbroken, tmp_path / "run")
-    vp_keras.train(recipe, "train.steps=7", output=run)
+def test_more_steps_continue_a_run_alone_and_up_to_a_damaged_clip(recipe, unbroken, tmp_path):
+    run, refusals = shutil.copytree(unbroken, tmp_path / "run"), []
+    second = before_supervising(6, lambda: refusals.append(vpk("train", recipe, "-o", run)))
+    with second, damaged(recipe, 28):  # In step 10.
+        result = vpk("train", recipe, "train.steps=12", "-o", run)
+    assert "Another process is training" in refusals[0].stderr
+    assert result.exit_code == 2
+    assert f"error: 7.png is damaged.\nThe checkpoint of step 9 in {run} is intact" in result.stderr
     assert rows(run)[:4] == rows(unbroken)
-    assert [row["step"] for row in rows(run)[4:]] == ["6", "7"]
+    assert [row["step"] for row in rows(run)[4:]] == ["6", "8"]
     assert not np.array_equal(latest_state(run), latest_state(unbroken))
-    assert [path.name[-5] for path in sorted(run.glob("checkpoints/*"))] == ["6", "7"]
+    assert [path.name[-5] for path in sorted(run.glob("checkpoints/*"))] == ["6", "9"]
 
 
 HOLDING = """
@@ -172,10 +193,7 @@ def test_a_second_process_is_refused_until_the_first_dies(recipe, unbroken, tmp_
         assert snapshot(run) == before
         first.kill()
 
-    refusals = []
-    with before_supervising(6, lambda: refusals.append(vpk("train", recipe, "-o", run))):
-        vp_keras.train(recipe, "train.steps=6", output=run)
-    assert "Another process is training" in refusals[0].stderr
+    vp_keras.train(recipe, output=run)
 
 
 @pytest.mark.parametrize(

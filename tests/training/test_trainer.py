@@ -47,23 +47,26 @@ def test_three_passes_of_one_clip_match_one_of_three(recipe, unbroken, tmp_path)
     assert_close_runs(tmp_path, unbroken)
 
 
-@pytest.mark.parametrize("name", ["mixed_bfloat16", "mixed_float16"])
-def test_mixed_precision_gives_an_ordinary_run(recipe, unbroken, tmp_path, name):
-    run = vp_keras.train(recipe, f"train.precision={name}", output=tmp_path / "run")
+def check_an_ordinary_run(run, unbroken):
     assert keras.config.dtype_policy().name == run.model.model.compute_dtype == "float32"
     ours, theirs = (float(rows(each)[-1]["loss"]) for each in (run.folder.path, unbroken))
     assert ours == pytest.approx(theirs, rel=0.02)
     assert ours != pytest.approx(theirs, rel=1e-7)
     found = run.evaluate("eval.split=validation")["metrics"]["mse"]
     assert found == min(float(row["val_mse"]) for row in rows(run.folder.path))
-    if name == "mixed_float16":
-        assert run.export(tmp_path / "model").is_dir()  # Exporting compares with `predict`.
 
 
-def test_the_loss_scale_resumes(recipe, tmp_path, monkeypatch):
+def test_bfloat16_gives_an_ordinary_run(recipe, unbroken, tmp_path):
+    run = vp_keras.train(recipe, "train.precision=mixed_bfloat16", output=tmp_path)
+    check_an_ordinary_run(run, unbroken)
+
+
+def test_float16_does_too_and_its_loss_scale_resumes(recipe, unbroken, tmp_path, monkeypatch):
     monkeypatch.setattr(precision, "DOUBLE_EVERY", 2)
     half, whole, broken = "train.precision=mixed_float16", tmp_path / "whole", tmp_path / "broken"
-    vp_keras.train(recipe, half, output=whole)
+    run = vp_keras.train(recipe, half, output=whole)
+    check_an_ordinary_run(run, unbroken)
+    assert run.export(tmp_path / "model").is_dir()  # Exporting compares with `predict`.
     shutil.copytree(whole, broken)
     (broken / "checkpoints" / "step-000000005.npz").unlink()
     vp_keras.train(recipe, half, output=broken)

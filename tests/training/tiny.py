@@ -1,11 +1,15 @@
 """A recipe that trains in a moment, with noise, augmentation, a schedule and clipping in play."""
 
+import contextlib
 import csv
+import time
 
 import numpy as np
+import pytest
 from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
 
 import vp_keras
+from vp_keras.recipes import Recipe
 
 RECIPE = """\
 data: {type: moving_mnist, size: [12, 12], context: 2, horizon: 2, held_out_clips: 7}
@@ -26,6 +30,23 @@ eval: {metrics: [mse]}
 def write_recipe(folder):
     (folder / "tiny.yaml").write_text(RECIPE)
     return folder / "tiny.yaml"
+
+
+@contextlib.contextmanager
+def damaged(recipe, number):
+    """That clip of the training does not decode, and later ones are slow to."""
+    clips = type(Recipe(recipe).build()[0].data.open().train)
+    draw = clips.draw
+
+    def failing(self, wanted, seed):
+        if wanted == number:
+            raise vp_keras.UserError("7.png is damaged.")
+        time.sleep(0.2 * (wanted > number))
+        return draw(self, wanted, seed)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(clips, "draw", failing)
+        yield
 
 
 def rows(run):

@@ -1,17 +1,19 @@
 """Whether a recipe and its data are those that a run was trained with."""
 
 import collections
+import typing
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
-from vp_keras.data import Clips, Span, Splits
+from vp_keras.components import options
+from vp_keras.data import Clips, Dataset, Span, Splits
 from vp_keras.errors import UserError
 from vp_keras.recipes import Recipe
 from vp_keras.runs.folder import RunFolder
 
-# These can change between the parts of a run. The data itself is recognised by content.
+# These can change between the parts of a run, as can the data's paths.
 FREE_ON_RESUME = (
-    "data.path",
     "train.from_run",
     "train.steps",
     "train.checkpoint_every",
@@ -21,8 +23,8 @@ FREE_ON_RESUME = (
     "train.accumulate",
     "eval",
 )
-# These can differ between the machines that train a run.
-FREE_ON_A_WORKER = ("data.path", "train.from_run", "train.strategy", "eval")
+# These can differ between the machines that train a run, as can the data's paths.
+FREE_ON_A_WORKER = ("train.from_run", "train.strategy", "eval")
 
 
 def sources_of(splits: Splits) -> dict[str, Any]:
@@ -40,10 +42,10 @@ def all_seen(folder: RunFolder) -> dict[str, Any]:
     return {split: spans + inherited.get(split, []) for split, spans in sources.items()}
 
 
-def check_same_recipe(folder: RunFolder, resolved: dict[str, Any]) -> None:
+def check_same_recipe(folder: RunFolder, resolved: dict[str, Any], data: Dataset) -> None:
     folder.description()
     _, stored = Recipe(folder.recipe).build()
-    changes = list(_differences(stored, resolved, "", FREE_ON_RESUME))
+    changes = list(_differences(stored, resolved, "", FREE_ON_RESUME + _paths(data)))
     there, here = (r["train"]["batch_size"] * r["train"]["accumulate"] for r in (stored, resolved))
     if there != here:
         changes.append(f"train.batch_size × train.accumulate is {there} there, and {here} here")
@@ -59,9 +61,10 @@ def check_same_data(folder: RunFolder, splits: Splits) -> None:
         raise UserError(f"{folder.path} was trained on other data. Choose another folder with -o.")
 
 
-def check_same_as_chief(chiefs: dict[str, Any], ours: dict[str, Any]) -> None:
+def check_same_as_chief(chiefs: dict[str, Any], ours: dict[str, Any], data: Dataset) -> None:
     """Compares two workers' `recipe` and `sources`."""
-    if changes := list(_differences(chiefs["recipe"], ours["recipe"], "", FREE_ON_A_WORKER)):
+    free = FREE_ON_A_WORKER + _paths(data)
+    if changes := list(_differences(chiefs["recipe"], ours["recipe"], "", free)):
         lines = ["The chief has another recipe. Give every worker the same."]
         raise UserError("\n  ".join(lines + changes[:8]))
     if chiefs["sources"] != ours["sources"]:
@@ -82,6 +85,15 @@ def check_unseen(folder: RunFolder, clips: Clips, split: str) -> None:
                     "so its scores would flatter. The files, the splits or the clip length are not "
                     "those of that training. Restore them, or point data.path at unseen data."
                 )
+
+
+def _paths(data: Dataset) -> tuple[str, ...]:
+    """The options that say where the data is. It is recognised by its content instead."""
+    return tuple(
+        f"data.{name}"
+        for name, (annotation, _) in options(type(data)).items()
+        if Path in (annotation, *typing.get_args(annotation))
+    )
 
 
 def _differences(stored: Any, given: Any, key: str, free: tuple[str, ...]) -> Iterator[str]:

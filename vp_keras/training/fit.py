@@ -89,9 +89,9 @@ def fit(recipe: Recipe, path: Path, finish: Callable[[Splits, Parts], Result]) -
                 chief = Chief(held.enter_context(Claim(RunFolder(path))), parts, resolved)
             splits = open_data(recipe, parts)
             data = chief.choose_model(recipe, splits) if chief else splits.description
-        data = _agree(workers, resolved, splits, data)
+        data = _agree(workers, parts, resolved, splits, data)
         splits = dataclasses.replace(splits, description=data)
-        trainer = make_trainer(recipe, data, workers.strategy)
+        trainer = make_trainer(recipe, parts.train, data, workers.strategy)
 
         with workers.together():
             if chief:
@@ -100,11 +100,11 @@ def fit(recipe: Recipe, path: Path, finish: Callable[[Splits, Parts], Result]) -
         _share_state(workers, trainer)
         with progress("training") as on_progress:
             with workers.together():
-                batches = trainer.batches(splits.train, parts.train.augment)
+                feed = trainer.feed(splits.train, parts.train.augment)
                 if chief:
                     supervisor = Supervisor(chief.model, parts, splits, checkpoints, on_progress)
                     chief.open_folder(supervisor, splits)
-            run_steps(trainer, batches, workers, supervisor)
+            run_steps(trainer, feed, workers, supervisor)
         with workers.together():
             if chief:
                 result = finish(splits, parts)
@@ -118,7 +118,7 @@ class Chief:
         self.claim, self.folder = claim, claim.folder
         self.parts, self.resolved = parts, resolved
         if self.folder.holds_a_run():
-            provenance.check_same_recipe(self.folder, resolved)
+            provenance.check_same_recipe(self.folder, resolved, parts.data)
         else:
             self.folder.check_vacant()
 
@@ -164,7 +164,7 @@ class Chief:
 
 
 def _agree(
-    workers: Workers, resolved: dict[str, Any], splits: Splits, data: Description
+    workers: Workers, parts: Parts, resolved: dict[str, Any], splits: Splits, data: Description
 ) -> Description:
     """Checks that all workers have the chief's recipe and data, and returns its description."""
     if workers.count == 1:
@@ -172,7 +172,7 @@ def _agree(
     plan = {"recipe": resolved, "sources": provenance.sources_of(splits)}
     chiefs = workers.told_by(0, plan | {"data": dataclasses.asdict(data)})
     with workers.together():
-        provenance.check_same_as_chief(chiefs, json.loads(json.dumps(plan)))
+        provenance.check_same_as_chief(chiefs, json.loads(json.dumps(plan)), parts.data)
     return Description.from_json(chiefs["data"])
 
 

@@ -1,18 +1,18 @@
 """Running `fit` on every worker, so that all stop at the same step."""
 
-from typing import Any
-
 import keras
 
+from vp_keras.errors import UserError
 from vp_keras.progress import console
 from vp_keras.training import signals
+from vp_keras.training.feed import Feed
 from vp_keras.training.supervisor import Supervisor
 from vp_keras.training.trainer import Trainer
 from vp_keras.training.workers import Workers
 
 
 def run_steps(
-    trainer: Trainer, batches: Any, workers: Workers, supervisor: Supervisor | None
+    trainer: Trainer, feed: Feed, workers: Workers, supervisor: Supervisor | None
 ) -> None:
     """Trains to the last step, or to a signal. Only the chief has a `supervisor`."""
     with signals.deferred() as received:
@@ -28,9 +28,12 @@ def run_steps(
                 supervisor.begin()
         if left := trainer.settings.steps - trainer.steps_done:
             callback = keras.callbacks.LambdaCallback(on_train_batch_end=after_step)
-            trainer.fit(
-                batches, steps_per_epoch=left, callbacks=[callback], shuffle=False, verbose=0
-            )
+            try:
+                trainer.run(feed, left, callback, reading=workers.together)
+            except UserError as error:  # Such as a damaged file, which only now was read.
+                if supervisor:
+                    raise UserError(f"{error}\n{supervisor.checkpoints.reassurance()}") from error
+                raise
         number = max(workers.each(received()))
     if number:
         console.print(f"Stopped and saved at step {trainer.steps_done}. The same command resumes.")

@@ -45,11 +45,8 @@ def bench(recipe: Recipe, mode: str, repeats: int) -> dict[str, Any]:
 
     if workers:
         clock = keras.callbacks.LambdaCallback(on_train_begin=stamp, on_train_batch_end=stamp)
-        trainer = make_trainer(recipe, data, workers.strategy)
-        batches = trainer.batches(RandomClips(data), augment=None)
-        trainer.fit(
-            batches, steps_per_epoch=1 + repeats, callbacks=[clock], shuffle=False, verbose=0
-        )
+        trainer = make_trainer(recipe, parts.train, data, workers.strategy)
+        trainer.run(trainer.feed(RandomClips(data), augment=None), 1 + repeats, clock)
     else:
         inference = Inference(InUnits(parts.model, data), parts.eval.batch_size)
         batches = training_batches(RandomClips(data), data, batch_size, seed=0)

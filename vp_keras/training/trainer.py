@@ -1,6 +1,7 @@
 """The one training step that every model shares."""
 
 import collections
+import contextlib
 import functools
 from collections.abc import Callable
 from typing import Any
@@ -18,15 +19,17 @@ from vp_keras.models import InUnits, TrainingStep
 from vp_keras.recipes import Recipe
 from vp_keras.recipes.sections import Train
 from vp_keras.training import assignments, precision
+from vp_keras.training.feed import Feed
 from vp_keras.typing import Batch, Tensor
 
 Sums = tuple[dict[str, Tensor], list[Tensor], assignments.Changes]
 """Some clips' part of an update's loss terms, gradients and assignments."""
 
 
-def make_trainer(recipe: Recipe, data: Description, strategy: tf.distribute.Strategy) -> "Trainer":
+def make_trainer(
+    recipe: Recipe, settings: Train, data: Description, strategy: tf.distribute.Strategy
+) -> "Trainer":
     """Builds a model of its own, on the strategy's devices and in the recipe's precision."""
-    settings = recipe.build()[0].train
     with strategy.scope():
         with precision.policy(settings.precision):
             model = InUnits(recipe.build()[0].model, data)
@@ -76,19 +79,29 @@ class Trainer(keras.Model):
             *(scale.variable for scale in self.scales.values()),
         ]
 
-    def batches(self, clips: Clips, augment: list[Transform] | None) -> Any:
-        """Returns the input of `fit`, from the next step on. A worker reads only its own clips."""
+    def feed(self, clips: Clips, augment: list[Transform] | None) -> Feed:
+        """Returns the input of `run`, from the next step on. A worker reads only its own clips."""
         size, seed, step = self.settings.clips_per_update, self.settings.seed, self.steps_done
+        data, strategy, everyones = self.model.data, self.distribute_strategy, self.places
 
-        def of_worker(context: tf.distribute.InputContext) -> tf.data.Dataset:
-            places = np.split(self.places, context.num_input_pipelines)[context.input_pipeline_id]
+        def of_worker(clips: Clips, context: tf.distribute.InputContext) -> tf.data.Dataset:
+            places = np.split(everyones, context.num_input_pipelines)[context.input_pipeline_id]
             places = places.reshape(len(places), -1)
-            return training_batches(clips, self.model.data, size, seed, step, augment, places)
+            return training_batches(clips, data, size, seed, step, augment, places)
 
-        return self.distribute_strategy.distribute_datasets_from_function(of_worker)
+        def distribute(clips: Clips) -> Any:
+            return strategy.distribute_datasets_from_function(functools.partial(of_worker, clips))
 
-    def make_train_function(self, force: bool = False) -> None:
-        """Keras's own would reduce the logs once more, which fails between workers."""
+        return Feed(clips, distribute)
+
+    def run(
+        self,
+        feed: Feed,
+        steps: int,
+        callback: keras.callbacks.Callback,
+        reading: Callable[[], contextlib.AbstractContextManager] = contextlib.nullcontext,
+    ) -> None:
+        """Makes `steps` updates under `fit`. Each takes its batch in the context of `reading`."""
         strategy = self.distribute_strategy
 
         @tf.function(autograph=False)
@@ -96,7 +109,19 @@ class Trainer(keras.Model):
             run = tf.autograph.experimental.do_not_convert(lambda batch: self.train_step(batch))
             return strategy.experimental_local_results(strategy.run(run, (batch,)))[0]
 
-        self.train_function = lambda batches: step(next(batches))
+        def read_and_step(unused_iterator: Any) -> dict[str, Tensor]:
+            with reading():
+                batch = next(feed)
+            return step(batch)
+
+        self.train_function = read_and_step
+        with feed:
+            self.fit(
+                feed.dataset, steps_per_epoch=steps, callbacks=[callback], shuffle=False, verbose=0
+            )
+
+    def make_train_function(self, force: bool = False) -> None:
+        """`run` has. Keras's own would reduce the logs once more, which fails between workers."""
 
     def train_step(self, batch: Batch) -> dict[str, Tensor]:
         replica = tf.distribute.get_replica_context()
