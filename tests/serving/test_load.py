@@ -1,5 +1,6 @@
 """Many clients at once. The model is held at a gate, so that no test depends on timing."""
 
+import asyncio
 import contextlib
 import threading
 
@@ -73,6 +74,29 @@ def test_only_like_requests_share_a_call_and_each_gets_its_own_answer(lone, spy)
         for connection, (frames, horizon, seed) in zip(waiting, asked, strict=True):
             assert_array_equal(Reply.of(connection).value, expected(frames, 10, horizon, seed))
     assert (sum(spy.calls), max(spy.calls)) == (12, 4)
+
+
+def test_clients_that_shared_a_call_are_awaited_but_not_for_ever(monkeypatch):
+    sizes = []
+
+    def model(inputs):
+        sizes.append(len(inputs["frames"]))
+        return inputs
+
+    async def ask(batcher, delay=0.0):
+        await asyncio.sleep(delay)
+        await batcher.run(model, {"frames": clips()}, 16, None)
+
+    async def main():
+        batcher = batching.Batcher(calls=1)
+        monkeypatch.setattr(batching, "LINGER_SECONDS", 60)
+        await asyncio.gather(*(ask(batcher) for _ in range(4)))
+        monkeypatch.setattr(batching, "LINGER_SECONDS", 0.01)
+        await asyncio.gather(*(ask(batcher, 0.03 * late) for late in range(3)))
+        await ask(batcher)
+
+    asyncio.run(asyncio.wait_for(main(), 30))
+    assert sizes == [1, 3, 3, 1]
 
 
 def test_a_request_that_fails_in_the_model_fails_alone(lone, spy):

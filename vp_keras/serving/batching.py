@@ -11,6 +11,7 @@ from vp_keras.typing import Batch
 
 Function = Callable[[Batch], Batch]
 CALLS = 2
+LINGER_SECONDS = 0.02
 
 
 @dataclasses.dataclass(eq=False)
@@ -24,13 +25,19 @@ class _Job:
 
 
 class Batcher:
-    """Starts a call as soon as a thread is free. What arrived meanwhile shares the next call."""
+    """Starts a call as soon as a thread is free. What arrived meanwhile shares the next call.
+
+    The clients of a shared call tend to come back together. So after one it waits a moment for as
+    many again, since otherwise the first to return would take a whole call for itself.
+    """
 
     def __init__(self, calls: int = CALLS) -> None:
         self.waiting: list[_Job] = []
         self.running: dict[asyncio.Task[None], list[_Job]] = {}
         self.calls = calls
         self.threads = ThreadPoolExecutor(calls, "model")
+        self.awaited = 0
+        self.lingering: asyncio.TimerHandle | None = None
 
     async def run(self, function: Function, inputs: Batch, most: int, tag: object) -> Batch:
         """Returns `function(inputs)`. If cancelled while it waits, it is never run.
@@ -52,6 +59,9 @@ class Batcher:
 
     def _start(self) -> None:
         while self.waiting and len(self.running) < self.calls:
+            if len(self.waiting) < self.awaited:
+                return
+            self.awaited = 0
             jobs = self._take()
             task = asyncio.create_task(self._call(jobs))
             self.running[task] = jobs
@@ -72,7 +82,14 @@ class Batcher:
         return jobs
 
     def _finished(self, task: asyncio.Task[None]) -> None:
-        del self.running[task]
+        if self.lingering:
+            self.lingering.cancel()
+        self.awaited = len(self.running.pop(task))
+        self.lingering = task.get_loop().call_later(LINGER_SECONDS, self._stop_lingering)
+        self._start()
+
+    def _stop_lingering(self) -> None:
+        self.awaited = 0
         self._start()
 
     async def _call(self, jobs: list[_Job]) -> None:
