@@ -30,7 +30,11 @@ RECIPES = {
     "All three": "digits",
     "All three, adversarial": "digits_adversarial",
 }
-BASELINES = {"Persistence": "persistence", "Black frame": "constant_0"}
+BASELINES = {
+    "Persistence": "persistence",
+    "Black frame": "constant_0",
+    "Grey frame": "constant_0.1",
+}
 COLUMNS = "MSE", "SSIM", "Long MSE", "Long SSIM", "Slow digit", "Fast digit", "H", "V", "D"
 MOVING = 0.1  # A pixel that changes by more than this moves. One that does not change is still.
 SHOWN, ZOOM = 3, 2
@@ -82,7 +86,8 @@ def measure(source: str, overrides: list[str], folder: Path) -> dict:
     forecast = run.predict(context, 2 * horizon)
     held = context[:, -1:].repeat(horizon, axis=1)
     result: dict = {"scores": {}}
-    for name, frames in {"model": forecast, "persistence": held, "constant_0": 0 * held}.items():
+    baselines = dict(zip(BASELINES.values(), (held, 0 * held, 0 * held + 0.1), strict=True))
+    for name, frames in ({"model": forecast} | baselines).items():
         metrics = [(s["baselines"] | {"model": s["metrics"]})[name] for s in (short, long)]
         whole = dict(zip(COLUMNS, (m[k] for m in metrics for k in ("mse", "ssim")), strict=False))
         result["scores"][name] = whole | errors(frames[:, :horizon], future[:, :, :horizon])
@@ -147,7 +152,7 @@ def draw(labels: list[str], output: Path) -> None:
         with np.load(output / f"{RECIPES[label]}-0.npz") as shown:
             strips |= {"Truth": shown["Truth"], label: shown["forecast"]}
             if label == "All three":
-                strips["Its attention"] = shown["attention"]
+                strips["Attention map"] = shown["attention"]
     frames = np.stack(list(strips.values()))[..., 0].repeat(ZOOM, 3).repeat(ZOOM, 4)
     frames = np.pad(frames, [(0, 0), (0, 0), (0, 1), (0, 1), (0, 1)], constant_values=0.3)
     height, margin = frames.shape[3], 120

@@ -17,7 +17,7 @@ from vp_keras.typing import Batch, Count, Shape, Tensor
 from vpk_wavelet.blocks import RRDB, halved, on_channels, with_channels
 from vpk_wavelet.discriminator import Discriminator, Statistics
 from vpk_wavelet.modules import LEVELS, DifferentialAttention, SpatialWavelets, TemporalWavelets
-from vpk_wavelet.networks import Decoder, Encoder, Memory
+from vpk_wavelet.networks import Decoder, DecoderInit, Encoder, Memory
 
 Width = Annotated[int, Ge(2)]
 
@@ -40,8 +40,11 @@ class WaveletGAN(Predictor):
         attention_filters: Channels of DAM.
         memory_filters: Channels of the ConvLSTM, a multiple of 8. T-WAM and the decoder scale with
             it.
+        decoder_init: `smooth` starts each unpooling as bilinear interpolation. `glorot`, as in the
+            authors' earlier code, starts with a chequerboard, and can stall on a flat grey frame.
         output_bias: The last bias, before tanh, at the start. Use -1 for mostly black frames.
-        loss: Compares the predicted frames with the true ones. Default: `[mse, gdl]`.
+        loss: Compares the predicted frames with the true ones. Default: `mse`, and `gdl` with a
+            weight of 0.1. At 1, as in the authors' code, `gdl` can hold sparse frames at flat grey.
         adversarial_weight: Of the generator's adversarial term. With 0 there is no discriminator.
         discriminator_filters: Channels of each of its stride-2 convolutions.
         discriminator_norm: What it normalises over. `batch` is one pass on one device; with
@@ -59,6 +62,7 @@ class WaveletGAN(Predictor):
         dense_layers: Count = 5,
         attention_filters: Count = 16,
         memory_filters: Count = 128,
+        decoder_init: DecoderInit = "smooth",
         output_bias: float = 0.0,
         loss: Loss | list[Loss] | None = None,
         adversarial_weight: Annotated[float, Ge(0)] = 0.01,
@@ -82,8 +86,8 @@ class WaveletGAN(Predictor):
         )
         self.memory = Memory(memory_filters, **own)
         self.has_temporal = temporal_wavelets
-        self.output_bias = output_bias
-        self.terms = listed(loss or [SquaredError(), GradientDifference()])
+        self.decoder_start = decoder_init, output_bias
+        self.terms = listed(loss or [SquaredError(), GradientDifference(weight=0.1)])
         self.adversarial_weight = adversarial_weight
         self.discriminator = (
             Discriminator(discriminator_filters, discriminator_norm, **own)
@@ -108,7 +112,7 @@ class WaveletGAN(Predictor):
         self.encoder.build(with_channels(channels))
         self.memory.build(with_channels(width))
         self.temporal = TemporalWavelets(width // 2, context, **own) if self.has_temporal else None
-        self.decoder = Decoder(width // 8, channels, self.output_bias, **own)
+        self.decoder = Decoder(width // 8, channels, *self.decoder_start, **own)
         if self.temporal is not None:
             self.temporal.build(with_channels(context * channels))
             width += width // 2

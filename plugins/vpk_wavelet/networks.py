@@ -1,8 +1,10 @@
 """The generator's encoder, memory and decoder."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Literal
 
+import keras
+import numpy as np
 from keras import ops
 
 from vp_keras.layers import ConvLSTMCell, Gates, Layer
@@ -18,6 +20,8 @@ from vpk_wavelet.blocks import (
     with_channels,
 )
 from vpk_wavelet.modules import DifferentialAttention, SpatialWavelets
+
+DecoderInit = Literal["smooth", "glorot"]
 
 
 class Encoder(Layer):
@@ -99,17 +103,17 @@ class Decoder(Layer):
         `(B, H/8, W/8, any)` to `(B, H, W, channels)` on (-1, 1).
     """
 
-    def __init__(self, unit: int, channels: int, initial_bias: float, **kwargs: Any) -> None:
+    def __init__(
+        self, unit: int, channels: int, init: DecoderInit, initial_bias: float, **kwargs: Any
+    ) -> None:
         super().__init__(**kwargs)
         own = {"dtype": self.dtype_policy}
-        self.chains = [
-            Chain(
-                [UnpoolingConv(first * unit, **own), *(Conv(n * unit, **own) for n in rest)],
-                ops.relu,
-                **own,
-            )
-            for first, *rest in ((8, 4, 2), (2, 1), (1,))
-        ]
+        unpooling, plain = (_bilinear, "he_normal") if init == "smooth" else ["glorot_normal"] * 2
+        self.chains = []
+        for first, *rest in ((8, 4, 2), (2, 1), (1,)):
+            convs: list[Conv] = [UnpoolingConv(first * unit, initializer=unpooling, **own)]
+            convs += [Conv(n * unit, initializer=plain, **own) for n in rest]
+            self.chains.append(Chain(convs, ops.relu, **own))
         self.head = Conv(channels, initial_bias=initial_bias, **own)
 
     def build(self, input_shape: Shape) -> None:
@@ -130,3 +134,9 @@ class Decoder(Layer):
             return ops.tanh(head(x))
 
         return apply
+
+
+def _bilinear(shape: Shape, dtype: str | None = None) -> Tensor:
+    """A kernel that interpolates between unpooled values, and mixes their channels at random."""
+    tent = np.outer([0.5, 1, 0.5], [0.5, 1, 0.5])[..., None, None]
+    return ops.convert_to_tensor(tent, dtype) * keras.initializers.HeNormal()(shape[2:], dtype)

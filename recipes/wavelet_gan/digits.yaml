@@ -1,4 +1,4 @@
-# A small model on a slow and a fast digit, which need no files. About two minutes on a CPU core.
+# A small model on a slow and a fast digit, which need no files. About a minute on a CPU core.
 # benchmarks/wavelet_ablation.py trains this and the digits_* recipes that leave modules out.
 data:
   type: two_speed_digits
@@ -15,9 +15,11 @@ model:
   output_bias: -1
   adversarial_weight: 0
 train:
-  steps: 800
+  steps: 400
   batch_size: 8
-  optimizer: {type: adam, learning_rate: 2e-3}
+  optimizer:
+    type: adam
+    learning_rate: {type: linear, peak: 2e-3, decay: 0.3}
   checkpoint_every: 400
 eval:
-  baselines: [{type: constant, value: 0}]
+  baselines: [{type: constant, value: 0}, {type: constant, value: 0.1}]  # black, and about the mean

@@ -11,6 +11,7 @@ data:
   horizon: 10
 model:
   type: wavelet_gan
+  loss: [mse, gdl]
 train:
   steps: 38000  # 200 passes, at 8 a step, over the roughly 1,500 actions of persons 1-16
   batch_size: 8

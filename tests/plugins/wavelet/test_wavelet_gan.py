@@ -115,7 +115,7 @@ def test_losses_compare_what_inference_predicts_and_leave_out_masked_pixels(mode
     kept = TRUTH[:, :, :5], prediction[:, :, :5].astype("float32")
     expected = {
         "mse": np.square(kept[0] - kept[1]).mean((1, 2, 3, 4)),
-        "gdl": GradientDifference()(*kept),
+        "gdl": 0.1 * GradientDifference()(*kept),
         "adversarial": 0.01 * np.logaddexp(0, -fake),
         "discriminator_real": np.logaddexp(0, -real),
         "discriminator_fake": np.logaddexp(0, fake),
