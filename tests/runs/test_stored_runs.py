@@ -18,8 +18,16 @@ def test_a_stored_run_predicts_as_it_did(name):
     np.testing.assert_allclose(forecast, np.load(STORED / f"{name}.npy"), atol=1e-5)
 
 
-def test_a_stored_checkpoint_resumes(tmp_path):
-    run = shutil.copytree(STORED / "1-mim", tmp_path / "run")
+def test_a_stored_physical_run_decodes_fills_and_masks_as_it_did():
+    counts = np.load(STORED / "2-radar" / "radar.npy")[0, :2]  # A corner and one scan line are 255.
+    forecast = vp_keras.load(STORED / "2-radar").predict(counts, clip=False)
+    np.testing.assert_allclose(forecast, np.load(STORED / "2-radar.npy"), atol=1e-3)
+    assert (np.isnan(forecast) == (counts == 255).all(0)).all()
+
+
+@pytest.mark.parametrize("name", ["1-mim", "2-radar"])
+def test_a_stored_checkpoint_resumes(tmp_path, name):
+    run = shutil.copytree(STORED / name, tmp_path / "run")
     vp_keras.train(run / "recipe.yaml", "train.steps=3", output=run)
     steps = [line.split(",")[0] for line in (run / "metrics.csv").read_text().splitlines()]
     assert steps == ["step", "2", "3"]
