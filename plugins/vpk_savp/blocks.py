@@ -21,6 +21,11 @@ def normalisation(kind: NormKind, channels: int, dtype: Any) -> keras.layers.Lay
     return layer
 
 
+def leaky_relu(x: Tensor, leak: float) -> Tensor:
+    """After a convolution, TensorFlow's own makes its graph optimiser fail and print an error."""
+    return ops.where(x > 0, x, leak * x)
+
+
 class Block(Layer):
     """A `Conditioned` convolution, a norm if there is one, and a ReLU with this `leak`."""
 
@@ -50,7 +55,7 @@ class Block(Layer):
         def apply(x: Tensor, condition: Tensor | None = None) -> Tensor:
             y = convolve(x, condition)
             y = y if self.norm is None else self.norm(y)
-            return ops.leaky_relu(y, self.leak) if self.leak else ops.relu(y)
+            return leaky_relu(y, self.leak) if self.leak else ops.relu(y)
 
         return apply
 

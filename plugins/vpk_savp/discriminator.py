@@ -9,6 +9,7 @@ from keras import ops
 from vp_keras import backend
 from vp_keras.layers import Layer
 from vp_keras.typing import Shape, Tensor
+from vpk_savp.blocks import leaky_relu
 from vpk_savp.convolutions import correlation, folded, initializer, to_depth
 
 # Kernel side, stride in time and multiple of the first width. Kernels of 4 halve the frame.
@@ -71,7 +72,7 @@ class Discriminator(Layer):
         x, features = ops.cast(clips, self.compute_dtype), []
         for layer, (_, pace, _) in zip(self.kernels, PLAN, strict=True):
             kernel, bias = layer.normalised(advance)
-            x = ops.leaky_relu(convolve_3d(x, kernel, pace) + bias, 0.1)
+            x = leaky_relu(convolve_3d(x, kernel, pace) + bias, 0.1)
             features.append(x)
         kernel, bias = self.score.normalised(advance)
         return ops.matmul(ops.reshape(x, (-1, math.prod(x.shape[1:]))), kernel) + bias, features
@@ -80,16 +81,15 @@ class Discriminator(Layer):
 def convolve_3d(x: Tensor, kernel: Tensor, pace: int) -> Tensor:
     """Pads T, H and W by 1 and correlates, `pace` frames apart. A side of 4 halves H and W."""
     size, *_, filters = kernel.shape
-    stride = size // 2
+    stride, length = size // 2, (x.shape[1] + 2 - size) // pace + 1
     if not (backend.on_cpu() and backend.in_xla()):
-        x = ops.pad(x, [(0, 0), (1, 1), (1, 1), (1, 1), (0, 0)])
-        return ops.conv(x, kernel, (pace, stride, stride), data_format="channels_last")
+        # "same" pads by 1 too, but may add a frame at the end.
+        return ops.conv(x, kernel, (pace, stride, stride), "same", "channels_last")[:, :length]
 
     # XLA's own gradient is very slow on a CPU. With the frames that a kernel spans stacked as
     # channels, it is a convolution in two dimensions.
     x = ops.pad(x, [(0, 0), (1, 1), (0, 0), (0, 0), (0, 0)])
     x = ops.concatenate([x[:, t : t + 1 - size or None : pace] for t in range(size)], axis=-1)
-    length = x.shape[1]
     x = ops.reshape(x, (-1, *x.shape[2:]))
     kernel = ops.reshape(ops.moveaxis(kernel, 0, 2), (size, size, -1, filters))
     if stride == 2:

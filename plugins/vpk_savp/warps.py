@@ -73,8 +73,7 @@ def composite(candidates: Tensor, masks: Tensor) -> Tensor:
 
 def _shifts(frames: Tensor, size: int, padding: Padding) -> Tensor:
     """Returns `(B, k, k, H, W, C)`, in which `[:, i, j]` holds each pixel's neighbour (i, j)."""
-    reach = size // 2
-    spans = [slice(start, start + 1 - size or None) for start in range(size)]
+    reach, (clips, height, width, channels) = size // 2, ops.shape(frames)
     if padding == "constant":
         x = ops.pad(frames, [(0, 0), (reach, reach), (reach, reach), (0, 0)])
     else:  # Spelt out, since ONNX has no symmetric padding.
@@ -84,5 +83,9 @@ def _shifts(frames: Tensor, size: int, padding: Padding) -> Tensor:
             first = [x[(*before, slice(i, i + 1))] for i in reversed(range(reach))]
             last = [x[(*before, slice(-1 - i, -i or None))] for i in range(reach)]
             x = ops.concatenate([*first, x, *last], axis)
-    x = ops.stack([x[:, :, span] for span in spans], axis=1)
-    return ops.stack([x[:, :, span] for span in spans], axis=1)
+    # Sliced with few axes and by `ops.slice`, whose gradient is several times faster on a CPU.
+    rows, row = height + 2 * reach, width * channels
+    x = ops.reshape(x, (clips, rows, -1))
+    x = ops.stack([ops.slice(x, (0, 0, j * channels), (clips, rows, row)) for j in range(size)], 1)
+    x = ops.stack([ops.slice(x, (0, 0, i, 0), (clips, size, height, row)) for i in range(size)], 1)
+    return ops.reshape(x, (clips, size, size, height, width, channels))

@@ -52,8 +52,9 @@ def test_a_folded_convolution_equals_the_plain_one_with_the_condition_tiled(size
 
 
 @pytest.mark.parametrize(("size", "pace"), [(3, 1), (4, 1), (4, 2)])
-def test_the_3d_convolution_for_xla_equals_the_plain_one(size, pace, monkeypatch):
-    monkeypatch.setattr(backend, "in_xla", lambda: True)
+@pytest.mark.parametrize("xla", [False, True])
+def test_both_3d_convolutions_equal_the_plain_one(size, pace, xla, monkeypatch):
+    monkeypatch.setattr(backend, "in_xla", lambda: xla)
     assert_gradients(
         lambda x, kernel: convolve_3d(x, kernel, pace),
         lambda x, kernel: equations.correlate(x, kernel, 1, (pace, size // 2, size // 2)),
