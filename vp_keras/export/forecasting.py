@@ -1,6 +1,7 @@
 """The whole-clip forecast as a graph, whatever the format."""
 
 from collections.abc import Callable
+from typing import Any
 
 import tensorflow as tf
 
@@ -65,7 +66,7 @@ def forecast(
     return infer(inputs, checked(rules, horizon)[0], seeds)
 
 
-def asserted(rules: dict[str, Tensor], value: Batch | Tensor) -> Batch | Tensor:
+def asserted(rules: dict[str, Tensor], value: Any) -> Any:
     """Returns `value`, after TensorFlow has raised InvalidArgumentError for any broken rule."""
     with tf.control_dependencies([tf.Assert(holds, [text]) for text, holds in rules.items()]):
         return tf.nest.map_structure(tf.identity, value)
