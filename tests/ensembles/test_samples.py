@@ -64,6 +64,7 @@ def test_a_deterministic_model_says_that_its_samples_are_the_same(trained, caplo
 @pytest.mark.parametrize(
     ("options", "message"),
     [
+        ({"horizon": 0}, "horizon can be 1 to 10,000"),
         ({"samples": 0}, "1 to 1,000 samples"),
         ({"samples": 1001}, "1 to 1,000 samples"),
         ({"samples": 2, "seed": 2**31 - 1}, "seed can be 0 to 2147483646"),

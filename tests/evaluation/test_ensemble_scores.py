@@ -8,7 +8,7 @@ from vp_keras import UserError
 from vp_keras.cli.tables import print_scores
 from vp_keras.description import Description
 from vp_keras.evaluation import scoring
-from vp_keras.evaluation.scoring import score
+from vp_keras.evaluation.scoring import Evaluation, score
 from vp_keras.metrics import CRPS, CSI, MAE, MSE, PSNR, RMSE, SSIM, Diversity, measure
 from vp_keras.metrics.tally import Scheme, Tally
 from vp_keras.recipes.sections import Eval
@@ -91,6 +91,16 @@ def test_a_deterministic_model_runs_once_and_has_no_diversity(capsys):
     assert scores["ensemble"]["best_of"]["mae"] == [mae] * 50
     print_scores(scores, by_lead=True)
     assert "deterministic, so its 50 samples are the same" in capsys.readouterr().out
+
+
+def test_the_preview_shows_samples_and_their_spread_even_if_one_is_scored():
+    frames = np.full((1, 4, 4, 4, 1), 20, "float32")
+    evaluation = Evaluation(*setting(frames, lambda last, seed: last + seed), Eval([MAE()]))
+    assert evaluation.run().scores["metrics"] == {"mae": 0}
+    shown = {label: clips[0][-1].mean() for label, clips in evaluation.preview.rows.items()}
+    samples = {"sample 1": 20, "sample 2": 21, "sample 3": 22}
+    summary = {"mean of 8": 23.5, "spread of 8": np.std(range(8))}
+    assert shown == pytest.approx({"truth": 20, "persistence": 20} | samples | summary)
 
 
 def test_too_many_large_samples_are_refused(monkeypatch):

@@ -203,7 +203,8 @@ class Run:
         self._check_frames(frames.shape[-3:])
         horizon = self.data.horizon if horizon is None else operator.index(horizon)
         fitting = largest * frames.shape[-4] // frames.nbytes
-        if not 1 <= horizon <= (most := min(longest, fitting)):
+        most = min(longest, fitting)
+        if not 1 <= horizon <= most:
             raise UserError(f"For this input the horizon can be 1 to {most:,}, not {horizon:,}.")
         if samples > fitting // horizon:
             raise UserError(

@@ -20,7 +20,7 @@ def print_scores(scores: dict[str, Any], by_lead: bool) -> None:
     protocol = scores["protocol"]
     click.echo(_heading(protocol))
     means, curves = {"model": scores["metrics"]}, {"model": scores["by_lead"]}
-    ensemble = scores.get("ensemble") if protocol.get("stochastic") else None
+    ensemble = scores.get("ensemble") if protocol["stochastic"] else None
     if ensemble:
         for pick in ("best", "worst"):
             label = f"{pick} of {protocol['samples']}"
@@ -74,7 +74,7 @@ def _heading(protocol: dict[str, Any]) -> str:
     if (samples := protocol["samples"]) > 1:
         sentences.append(
             f"{samples} samples of each, from seed {protocol['seed']}; `model` is their mean score."
-            if protocol.get("stochastic")
+            if protocol["stochastic"]
             else f"The model is deterministic, so its {samples} samples are the same."
         )
     if protocol["masked_share"]:

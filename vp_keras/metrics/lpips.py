@@ -1,5 +1,6 @@
 """Learned perceptual distance: LPIPS 0.1 (Zhang et al., 2018, arXiv 1801.03924)."""
 
+import functools
 from pathlib import Path
 
 import numpy as np
@@ -15,9 +16,12 @@ class LPIPS(Perceptual):
     """The squared distance between features, with a learned weight for each channel."""
 
     def compare(self, stage: int, a: Tensor, b: Tensor) -> Tensor:
+        return ops.sum(ops.mean(ops.square(a - b), (1, 2)) * self._heads[stage], -1)
+
+    @functools.cached_property
+    def _heads(self) -> list[np.ndarray]:
         with np.load(HEADS) as file:
-            head = file[f"{self.name}.{stage}"]
-        return ops.sum(ops.mean(ops.square(a - b), (1, 2)) * head, -1)
+            return [file[f"{self.name}.{stage}"] for stage in range(len(self.NETWORK.stages))]
 
 
 class LPIPSVGG(LPIPS):

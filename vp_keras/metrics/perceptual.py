@@ -130,15 +130,9 @@ class Perceptual(Metric):
         for part in (slice(start, start + size) for start in range(0, len(truth), size)):
             wanted = features(truth[part])
             for row, sample in zip(scores, samples, strict=True):
-                row[part] = self._total(wanted, features(sample[part]))
+                stages = enumerate(zip(wanted, features(sample[part]), strict=True))
+                row[part] = sum(self.compare(stage, *pair) for stage, pair in stages)
         return np.where(np.isnan(truth).any(FRAME), np.nan, scores)
-
-    @functools.cached_property
-    def _total(self) -> Callable[[list[Tensor], list[Tensor]], Tensor]:
-        def total(a: list[Tensor], b: list[Tensor]) -> Tensor:
-            return sum(map(self.compare, range(len(a)), a, b))
-
-        return backend.compile_function(total, xla=False)
 
     @functools.cached_property
     def _features(self) -> Callable[[np.ndarray], list[Tensor]]:

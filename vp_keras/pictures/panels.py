@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from vp_keras.pictures.sheets import BACKGROUND, CELL_SIDE, GAP, LABEL_HEIGHT, NO_DATA
+from vp_keras.pictures.sheets import CELL_SIDE, GAP, LABEL_HEIGHT, NO_DATA
 
+PAPER = 56, 72, 68  # Not a grey, which a map could have too.
 GREY = (0, 0, 0), (255, 255, 255)
 HEAT = (0, 0, 4), (87, 16, 110), (188, 55, 84), (249, 142, 9), (252, 255, 164)
 SIGNED = (33, 80, 172), (120, 175, 215), (247, 247, 247), (240, 140, 105), (178, 24, 43)
@@ -77,7 +78,7 @@ def sheet(heading: list[str], rows: list[list[Tile]]) -> Image.Image:
     lines = [line for text in heading for line in textwrap.wrap(text, int(width / LETTER_WIDTH))]
     heights = [LABEL_HEIGHT + max(tile.image.height for tile in row) + GAP for row in rows]
     height = GAP + LABEL_HEIGHT * len(lines) + sum(heights)
-    image = Image.new("RGB", (width + width % 2, height + height % 2), (BACKGROUND,) * 3)
+    image = Image.new("RGB", (width + width % 2, height + height % 2), PAPER)
     draw = ImageDraw.Draw(image)
 
     top = GAP
@@ -88,7 +89,7 @@ def sheet(heading: list[str], rows: list[list[Tile]]) -> Image.Image:
         for column, (label, picture) in enumerate(row):
             left = GAP + column * cell
             # Clears whatever a long label to the left has spilt.
-            draw.rectangle((left - 2, top, width, top + LABEL_HEIGHT), (BACKGROUND,) * 3)
+            draw.rectangle((left - 2, top, width, top + LABEL_HEIGHT), PAPER)
             draw.text((left, top + 1), " ".join(label.translate(PLAINER).split()), "orange", FONT)
             image.paste(picture, (left, top + LABEL_HEIGHT))
         top += row_height
