@@ -56,6 +56,10 @@ class Advected(Predictor):
     def prefers_xla(self) -> bool:
         return self.predictor.prefers_xla
 
+    @property
+    def stochastic(self) -> bool:
+        return self.predictor.stochastic
+
     def build_for(self, data: Description) -> None:
         self.roles.update({name: field.role for name, field in data.fields.items()})
         self.predictor.build_for(data)

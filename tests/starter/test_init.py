@@ -86,8 +86,19 @@ def test_the_users_own_split_folders_are_kept(tmp_path):
     assert lengths == [[21, 22], [23], [20]]
 
 
-@pytest.mark.parametrize("name", registry.names("models"))
-def test_any_predictor_starts_as_persistence_on_a_still_scene(tmp_path, name):
+GENERATIVE = "savp", "sv2p", "svg_lp", "wavelet_gan"
+
+
+@pytest.mark.parametrize("name", GENERATIVE)
+def test_a_generative_model_says_that_it_starts_from_nothing(tmp_path, name):
+    recipe, _ = initialised(write_frames(tmp_path / "f", counting(60)), model=name)
+    assert "starts from nothing" in (tmp_path / "recipes" / "r.yaml").read_text()
+    assert ("validate_first" in recipe["train"]) == (name == "wavelet_gan")
+    assert ("beta_1" in recipe["train"]["optimizer"]) == (name == "savp")
+
+
+@pytest.mark.parametrize("name", sorted(set(registry.names("models")) - set(GENERATIVE)))
+def test_any_other_predictor_starts_as_persistence_on_a_still_scene(tmp_path, name):
     still = RANDOM.integers(0, 256, (16, 16), "uint8")
     recipe, splits = initialised(write_frames(tmp_path / "f", [still] * 24), model=name)
     assert recipe["model"]["type"] == name

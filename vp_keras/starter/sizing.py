@@ -48,16 +48,22 @@ def choose_model(draft: Draft, name: str | None, limits: Budget) -> None:
         return
     draft.choose("model.type", name or DEFAULT_MODEL, "`vpk ls models` lists the others")
     known = components.options(registry.load("models", given["type"]))
-    if "filters" in known:
+    tiny = _tiny(draft, "model")
+    if "filters" in known and not isinstance(tiny.get("filters"), list):
         draft.choose("model.filters", limits.filters, f"sized for {limits.machine}")
     if "residual" in known:
         draft.choose("model.residual", True, "learns the change, so it starts as persistence")
     if "cell" in known:
         cell = {"type": "convlstm", "filters": limits.filters, "kernel_size": 3}
         draft.choose("model.cell", cell, "`vpk ls cells` lists the others")
-    if (tiny := f"{given['type']}/tiny") in registry.names("recipes"):
-        for option, value in Recipe(tiny).tree.plain()["model"].items():
-            draft.choose(f"model.{option}", value)
+    for option, value in tiny.items():
+        draft.choose(f"model.{option}", value)
+
+
+def _tiny(draft: Draft, section: str) -> dict[str, Any]:
+    """A section of the model's `tiny` recipe, if it has one."""
+    name = f"{draft.values['model']['type']}/tiny"
+    return Recipe(name).tree.plain().get(section, {}) if name in registry.names("recipes") else {}
 
 
 def choose_schedule(draft: Draft, limits: Budget) -> None:
@@ -71,18 +77,28 @@ def choose_schedule(draft: Draft, limits: Budget) -> None:
     draft.choose("train.batch_size", limits.batch_size)
     large = shrunk((height, width), limits.side) != [height, width]
     parts, _ = Recipe({"data": draft.data, "model": draft.values["model"]}).build()
-    if large and not InUnits(parts.model, data).model.fixes_frame_size:
+    model = InUnits(parts.model, data).model
+    if large and not model.fixes_frame_size:
         crop = {"type": "crop", "size": [limits.side] * 2}
         draft.choose("train.augment", [crop], "trains on parts; forecasts are of whole frames")
     tuning = draft.values["train"].get("from_run")
     rate = {"type": "one_cycle", "peak": 5e-4 if tuning else 3e-3, "warmup": 0.1}
     optimizer = draft.values["train"].get("optimizer", {})
+    if (model.stochastic or len(model.groups()) > 1) and not tuning:
+        draft.findings.append(
+            "This model starts from nothing, not from persistence, at the least size that works. "
+            "Widen it and train longer for good forecasts."
+        )
+        if isinstance(optimizer, dict) and "type" not in optimizer:
+            usual = _tiny(draft, "train").get("optimizer", {})
+            optimizer = {k: v for k, v in usual.items() if k.startswith("beta")} | optimizer
     if isinstance(optimizer, dict) and "type" not in optimizer:
         if isinstance(given := optimizer.get("learning_rate", {}), dict) and "type" not in given:
             optimizer = optimizer | {"learning_rate": rate | given}
         draft.values["train"]["optimizer"] = {"type": "adam"} | optimizer
     draft.choose("train.checkpoint_every", max(50, steps // 5), "and validates")
-    draft.choose("train.validate_first", True, "keeps the start if no step improves on it")
+    if not model.stochastic:  # One sample's error would pick the weights that blur most.
+        draft.choose("train.validate_first", True, "keeps the start if no step improves on it")
     draft.choose("train.validation_clips", max(4, 64 // crops))
     draft.choose("eval.metrics", _metrics(data))
     draft.choose("eval.batch_size", max(1, 16 // crops))
