@@ -17,6 +17,7 @@ from vp_keras.models import Picture, Predictor, Sampling, TrainingStep
 from vp_keras.typing import Batch, Count, Fraction, Shape, Tensor
 from vpk_savp.conditions import StateModel
 from vpk_savp.model import Size, Weight, _in_context, _leading_actions
+from vpk_savp.ramps import ramp
 from vpk_savp.sv2p_networks import KERNEL, LOWER, SHRINK, UPPER, Generator, Posterior, States
 
 Condition = Callable[[Tensor], Tensor]
@@ -125,10 +126,10 @@ class SV2P(Predictor):
 
     def loss_terms(self, batch: Batch, step: TrainingStep) -> dict[str, Tensor]:
         frames = batch["frames"]
-        steps, number = frames.shape[1] - 1, ops.cast(step.number, "float32")
-        informed, charged, full = (share * step.total for share in self.stages)
+        steps = frames.shape[1] - 1
+        informed = ops.cast(step.number, "float32") >= self.stages[0] * step.total
         moments = self.posterior.moments(ops.cast(frames, self.compute_dtype))
-        used = [ops.where(number < informed, ops.zeros_like(each), each) for each in moments]
+        used = [ops.where(informed, each, ops.zeros_like(each)) for each in moments]
         if self.sampling:
             use_truth = self.sampling.use_truth(step, steps)
         else:
@@ -140,8 +141,8 @@ class SV2P(Predictor):
         valid = batch["valid"][:, 1:] if "valid" in batch else None
         compared = frames[:, 1:], ops.cast(estimates, frames.dtype), valid, step.bounds
         terms = {term.name: term.of_scaled(*compared) for term in self.terms}
-        ramp = ops.where(number < full, ops.relu(number - charged) / max(full - charged, 1e-6), 1.0)
-        terms["kl"] = self.kl_weight * ramp * ops.mean(gaussian_kl(*moments), axis=(1, 2, 3))
+        kl_weight = self.kl_weight * ramp(step, self.stages[1], self.stages[2])
+        terms["kl"] = kl_weight * ops.mean(gaussian_kl(*moments), axis=(1, 2, 3))
         if states is not None:
             errors = ops.square(ops.cast(states, "float32") - batch["states"][:, 1:])
             terms["states"] = self.state_weight * ops.mean(errors, axis=(1, 2))

@@ -8,16 +8,26 @@ from keras import ops
 
 from vp_keras import backend
 from vp_keras.backend import Noise
-from vp_keras.layers import ConvLSTMCell, Layer, State, gaussian_kl, gaussian_sample, serializable
+from vp_keras.errors import OptionError
+from vp_keras.layers import (
+    ConvLSTMCell,
+    Convolution,
+    Layer,
+    State,
+    gaussian_kl,
+    gaussian_sample,
+    serializable,
+)
 from vp_keras.losses import Loss, listed
 from vp_keras.models import Predictor, TrainingStep
-from vp_keras.typing import Batch, Count, Shape, Tensor
-from vpk_savp.svg_coders import Decoder, Encoder, Style, dense
+from vp_keras.typing import Batch, Count, Fraction, Shape, Tensor
+from vpk_savp.ramps import ramp
+from vpk_savp.svg_coders import Decoder, Encoder, Style
 
 States = dict[str, list[State]]
 
 LEAST_SHARE = 0.1  # Of one batch in the moving statistics; PyTorch's momentum.
-XLA_FILTERS = 64  # Narrower models gain too little from XLA to repay its compiling.
+XLA_FILTERS = 32  # Narrower models gain too little from XLA to repay its compiling.
 
 
 class Recurrence(Layer):
@@ -32,7 +42,9 @@ class Recurrence(Layer):
     def __init__(self, units: int, layers: int, outputs: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         dtype = self.dtype_policy
-        self.embed, self.head = dense(units, dtype), dense(outputs, dtype)
+        self.embed, self.head = (
+            Convolution(size, 1, use_bias=True, dtype=dtype) for size in (units, outputs)
+        )
         self.cells = [
             ConvLSTMCell(units, kernel_size=1, use_bias=True, dtype=dtype) for _ in range(layers)
         ]
@@ -77,6 +89,8 @@ class SVG(Predictor):
         layers: LSTMs in the predictor. The posterior and the prior have one each.
         kl_weight: The paper's β. Too low, and samples stray from the data; too high, and they
             are all one blur.
+        kl_ramp: The shares of the run between which that weight rises from 0. The paper has no
+            ramp, but a short run without one can learn to ignore the latent.
         loss: Compares every estimate, the context's too, with the next frame. Default: `mse`.
     """
 
@@ -90,12 +104,16 @@ class SVG(Predictor):
         units: Count = 256,
         layers: Count = 2,
         kl_weight: Annotated[float, Ge(0)] = 1e-4,
+        kl_ramp: tuple[Fraction, Fraction] = (0.0, 0.0),
         loss: Loss | list[Loss] | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
+        if kl_ramp[0] > kl_ramp[1]:
+            raise OptionError("kl_ramp", f"It must not end before it starts: {list(kl_ramp)}.")
         dtype = self.dtype_policy
-        self.features, self.latent_size, self.kl_weight = features, latent_size, kl_weight
+        self.features, self.latent_size = features, latent_size
+        self.kl_weight, self.kl_ramp = kl_weight, tuple(kl_ramp)
         self.terms = listed(loss)
         self.encoder = Encoder(coder, filters, features, dtype=dtype)
         self.decoder = Decoder(coder, filters, features, dtype=dtype)
@@ -136,7 +154,8 @@ class SVG(Predictor):
         kl = gaussian_kl(*ops.split(posterior, 2, axis=-1), *ops.split(prior, 2, axis=-1))
         # The paper sums both terms over time.
         terms = {term.name: steps * term.of_scaled(*compared) for term in self.terms}
-        return terms | {"kl": self.kl_weight * ops.sum(kl, axis=(1, 2, 3, 4))}
+        kl_weight = self.kl_weight * ramp(step, *self.kl_ramp)
+        return terms | {"kl": kl_weight * ops.sum(kl, axis=(1, 2, 3, 4))}
 
     def reconstruct(self, frames: Tensor, step: TrainingStep) -> tuple[Tensor, Tensor, Tensor]:
         """The training pass. No estimate is fed back, so the coders take all frames at once.

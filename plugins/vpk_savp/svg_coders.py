@@ -17,11 +17,6 @@ INIT_LIMIT = 0.02 * math.sqrt(3)  # Uniform weights with the paper's standard de
 SLOPE = 0.2
 
 
-def dense(units: int, dtype: Any, use_bias: bool = True) -> Convolution:
-    """Returns a dense layer for vectors shaped `(B, 1, 1, C)`, as the cells take them."""
-    return Convolution(units, 1, use_bias=use_bias, init_limit=INIT_LIMIT, dtype=dtype)
-
-
 class BatchNorm(Layer):
     """Batch normalisation, with PyTorch's epsilon, whose momentum is given with each batch."""
 
@@ -124,6 +119,9 @@ class Coder(Layer):
         height, width = (side >> len(self.filters) for side in frame_shape[1:3])
         return height, width, self.filters[-1]
 
+    def make_dense(self, units: int) -> Convolution:
+        return Convolution(units, 1, init_limit=INIT_LIMIT, dtype=self.dtype_policy)
+
     def make_blocks(self, widths: list[int], resize: Any, last: bool = False) -> list[Block]:
         """Returns built blocks that lead from `widths[0]` channels through the other widths."""
         blocks = []
@@ -145,7 +143,7 @@ class Encoder(Coder):
         ]
         # A valid convolution as large as its input.
         self.flat = math.prod(self.coarsest(frame_shape))
-        self.to_code = dense(self.features, self.dtype_policy, use_bias=False)
+        self.to_code = self.make_dense(self.features)
         self.to_code.build((None, 1, 1, self.flat))
         self.norm.build((self.features,))
 
@@ -180,7 +178,7 @@ class Decoder(Coder):
 
     def build(self, frame_shape: Shape) -> None:
         self.start = self.coarsest(frame_shape)
-        self.from_code = dense(math.prod(self.start), self.dtype_policy, use_bias=False)
+        self.from_code = self.make_dense(math.prod(self.start))
         self.from_code.build((None, 1, 1, self.features))
         self.norm.build(self.start)
         widths, resize = (frame_shape[-1], *self.filters), "keep" if self.vgg else "double"

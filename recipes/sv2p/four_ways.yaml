@@ -17,3 +17,5 @@ train:
     type: adam
     learning_rate: {type: linear, peak: 3e-3, decay: 0.3}
   checkpoint_every: 500
+eval:
+  metrics: [mse]

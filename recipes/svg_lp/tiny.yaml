@@ -9,6 +9,7 @@ model:
   latent_size: 4
   units: 32
   layers: 1
+  kl_ramp: [0.1, 0.5]
 train:
   steps: 160
   batch_size: 8
