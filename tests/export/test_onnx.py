@@ -1,6 +1,7 @@
 import sys
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 from keras import ops
@@ -21,6 +22,11 @@ def test_radar_matches_at_any_batch_length_size_and_horizon(tmp_path):
         expected = model.infer({"frames": frames}, horizon, given["seed"])["prediction"]
         assert 0 < np.isnan(expected).mean() < 0.5
         np.testing.assert_allclose(session.run(None, given)[0], expected, 0, 1e-4 * 70)
+    graph = onnx.load(saved / "model.onnx").graph
+    (loop,) = (node for node in graph.node if node.op_type == "Loop")
+    carried = onnx.helper.get_node_attr_value(loop, "body").input
+    shapes = [[axis.dim_value for axis in each.type.tensor_type.shape.dim] for each in carried]
+    assert len(shapes) > 10 and not [shape for shape in shapes if shape[:2] == [3, 3]]  # No kernel.
     result = vpk("serve", tmp_path, "--port", 0)
     assert (result.exit_code, "only ONNX" in result.stderr) == (2, True)
 

@@ -53,6 +53,7 @@ def _converted(model: InUnits) -> Any:
     """
     from tf2onnx import tf_loader, tfonnx
 
+    from vp_keras.export.onnx_loops import hoist_invariants
     from vp_keras.export.onnx_ops import HANDLERS
 
     specs = input_specs(model) | PER_CLIP
@@ -78,7 +79,9 @@ def _converted(model: InUnits) -> Any:
             output_names=list(outputs),
             tensors_to_rename=inputs | outputs,
         )
-        return converted.make_model("forecast")
+    proto = converted.make_model("forecast")
+    hoist_invariants(proto.graph)
+    return proto
 
 
 def _checked(rules: dict[str, Tensor], value: Tensor) -> Tensor:
