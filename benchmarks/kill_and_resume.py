@@ -2,15 +2,17 @@
 
     python benchmarks/kill_and_resume.py [--kills 20] [KEY=VALUE]...
 
-A process spends most of its life importing TensorFlow, so each delay starts at a sign of work:
-the first while the folder is being made, then in turn after a step and inside a save, and the last
-in final scoring. It exits 1 if the runs differ in any way.
+Each process is forked from this one, which spares it importing TensorFlow. It still spends most of
+its life compiling, so each delay starts at a sign of work: the first while the folder is being
+made, then in turn after a step and inside a save, and the last in final scoring. It exits 1 if the
+runs differ in any way.
 """
 
 import argparse
 import json
+import multiprocessing
+import os
 import random
-import subprocess
 import sys
 import tempfile
 import time
@@ -19,7 +21,8 @@ from pathlib import Path
 import numpy as np
 from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
 
-import vp_keras
+import vp_keras.api
+import vp_keras.cli
 
 RECIPE = """\
 data: {type: moving_mnist, size: [16, 16], context: 2, horizon: 3, held_out_clips: 7}
@@ -34,7 +37,18 @@ train:
   validate_first: true
   optimizer: {type: adam, learning_rate: {type: one_cycle, peak: 0.1}}
 """
-STEPS_PER_KILL = 30
+STEPS_PER_KILL = 15
+
+
+def started(arguments):
+    def vpk():
+        for stream in (sys.stdout, sys.stderr):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        vp_keras.cli.main([str(each) for each in arguments])
+
+    process = multiprocessing.get_context("fork").Process(target=vpk)
+    process.start()
+    return process
 
 
 def saves(run):
@@ -52,12 +66,12 @@ def last_checkpoint(run):
 def kill_once(command, run, kind, steps, chance):
     """Returns what the process was writing when it died."""
     start = last_checkpoint(run)
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    process = started(command)
 
     def wait_for(sign, pause):
         while not sign():
-            if process.poll() is not None:
-                sys.exit(f"The process ended with status {process.returncode} before its kill.")
+            if process.exitcode is not None:
+                sys.exit(f"The process ended with status {process.exitcode} before its kill.")
             time.sleep(pause)
 
     try:
@@ -73,7 +87,7 @@ def kill_once(command, run, kind, steps, chance):
                 wait_for(lambda: saves(run), 0.0002)
     finally:
         process.kill()
-        process.wait()
+        process.join()
     return saves(run)
 
 
@@ -100,15 +114,17 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         recipe, whole, broken = (Path(scratch, name) for name in ("r.yaml", "whole", "broken"))
         recipe.write_text(RECIPE)
-        vpk = Path(sys.executable).with_name("vpk")
-        command = [vpk, "train", recipe, f"train.steps={steps}", *options.overrides, "-o"]
+        command = ["train", recipe, f"train.steps={steps}", *options.overrides, "-o"]
         for kind in kinds:
             writing = kill_once([*command, broken], broken, kind, steps, chance)
             print(
                 f"killed while {kind}: checkpoint {last_checkpoint(broken)}", *writing, flush=True
             )
         for run in (broken, whole):
-            subprocess.run([*command, run], check=True, capture_output=True)
+            process = started([*command, run])
+            process.join()
+            if process.exitcode:
+                sys.exit(f"Training in {run.name} ended with status {process.exitcode}.")
         (ours, our_files), (theirs, their_files) = outcome(broken), outcome(whole)
 
     gaps = {name: float(np.abs(ours[name] - theirs[name]).max()) for name in ours}
