@@ -9,7 +9,6 @@ from where it stopped. While choosing settings, add `eval.split=validation`.
 import argparse
 import csv
 import json
-import time
 from pathlib import Path
 
 import numpy as np
@@ -75,7 +74,7 @@ def attention(model, context: np.ndarray) -> list[dict[str, float]]:
 
 
 def measure(source: str, overrides: list[str], folder: Path) -> dict:
-    started, recipe = time.process_time(), Recipe(source, overrides)
+    recipe = Recipe(source, overrides)
     run = vp_keras.train(source, *overrides, output=folder)
     given, horizon = run.data.context, run.data.horizon
     short = json.loads(run.folder.scores.read_bytes())
@@ -105,7 +104,7 @@ def measure(source: str, overrides: list[str], folder: Path) -> dict:
     np.savez(folder.with_suffix(".npz"), **shown)
     with run.folder.history.open(encoding="utf-8") as file:
         result["last_row"] = list(csv.DictReader(file))[-1]
-    return result | {"cpu_seconds": time.process_time() - started}
+    return result
 
 
 def table(header: list[str], rows: list[list[str]]) -> None:
@@ -141,8 +140,6 @@ def report(results: dict[str, list[dict]]) -> None:
     for run in results.get("All three, adversarial", []):
         losses = (f"{k} {float(v):.3f}" for k, v in run["last_row"].items() if "loss_" in k)
         print("The adversarial run ended with", ", ".join(losses))
-    seconds = [run["cpu_seconds"] for runs in results.values() for run in runs]
-    print(f"{len(seconds)} runs took {sum(seconds) / 60:.0f} minutes of CPU time.")
 
 
 def draw(labels: list[str], output: Path) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import keras
+import numpy as np
 from keras import ops
 
 from vp_keras.layers import Convolution, Layer, Unpatch
@@ -13,6 +14,8 @@ from vp_keras.typing import Shape, Tensor
 Function: TypeAlias = Callable[[Tensor], Tensor]
 
 RESIDUAL_SCALE = 0.2
+# Which of three taps carries x[q] to y[2q] and y[2q + 1], and x[q + 1] to the same two.
+TAP_OF = np.array([[0, 1, 0], [1, 0, 0], [0, 0, 0], [0, 0, 1]], "float32")
 
 
 def leaky_relu(x: Tensor) -> Tensor:
@@ -82,8 +85,9 @@ class UnpoolingConv(Conv):
 
     def prepare(self, like: Tensor, training: bool = False) -> Function:
         kernel, bias = self.cast_weights()
-        kernel = ops.pad(kernel, [(0, 1), (0, 1), (0, 0), (0, 0)])
-        kernel = ops.reshape(kernel, (2, 2, 2, 2, -1, self.filters))[:, ::-1, :, ::-1]
+        choice = ops.convert_to_tensor(np.kron(TAP_OF, TAP_OF), self.compute_dtype)
+        kernel = ops.matmul(choice, ops.reshape(kernel, (9, -1)))
+        kernel = ops.reshape(kernel, (2, 2, 2, 2, -1, self.filters))
         # (tap down, tap across, C_in, row in the block, column in the block, filters)
         kernel = ops.reshape(
             ops.transpose(kernel, (0, 2, 4, 1, 3, 5)), (2, 2, -1, 4 * self.filters)

@@ -4,6 +4,7 @@ data:
   type: two_speed_digits
   context: 8
   horizon: 4
+  held_out_clips: 128
 model:
   type: wavelet_gan
   filters: [8, 16, 16, 16]
@@ -21,5 +22,6 @@ train:
     type: adam
     learning_rate: {type: linear, peak: 2e-3, decay: 0.3}
   checkpoint_every: 400
+  validation_clips: 32
 eval:
   baselines: [{type: constant, value: 0}, {type: constant, value: 0.1}]  # black, and about the mean

@@ -9,7 +9,6 @@ data:
 model:
   filters: [4, 8, 8, 8]
   dense_layers: 2
-  memory_filters: 32
   output_bias: 0
   adversarial_weight: 0.01
   discriminator_filters: [8, 8]
