@@ -42,7 +42,7 @@ def animation(samples: np.ndarray, first_seed: int, data: Description) -> Iterat
         spread = np.concatenate(np.unstack(spread / (high - low), axis=-1), axis=-1)
         title = "standard deviation over each channel's range"
     scale = Scale(HEAT, 0, float(np.nan_to_num(spread).max()))
-    size = tile_size(*spread.shape[2:], LARGEST_SIDE)
+    size = tile_size(spread.shape[2:], LARGEST_SIDE)
     shown = {f"seed {first_seed + n}": one for n, one in enumerate(samples[:MOST_SAMPLES])}
     shown[f"mean of {count}"] = mean
 

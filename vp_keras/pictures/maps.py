@@ -78,7 +78,7 @@ class Maps:
             else f"forecast +{number - self.context + 1}"
         )
         pixels = self._pixels(self.clip[number])
-        frame = frame_image(pixels, tile_size(*pixels.shape[:2], LARGEST_SIDE))
+        frame = frame_image(pixels, tile_size(pixels.shape[:2], LARGEST_SIDE))
         maps = np.split(self.values[step], len(self.labels), axis=-1)
         shown = zip(self.labels[:MOST_MAPS], maps, strict=False)
         return [Tile(when, frame), *(Tile(label, self._drawn(one, frame)) for label, one in shown)]

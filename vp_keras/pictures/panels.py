@@ -50,8 +50,9 @@ class Scale(NamedTuple):
         return Tile(f"{title} {self.low:.3g} to {self.high:.3g}".strip(), self.paint(bar))
 
 
-def tile_size(height: int, width: int, largest: int) -> tuple[int, int]:
-    """The width and height to show a frame at: enlarged a whole number of times, or shrunk."""
+def tile_size(shape: tuple[int, ...], largest: int) -> tuple[int, int]:
+    """The width and height to show `(H, W)` at: enlarged a whole number of times, or shrunk."""
+    height, width = shape
     side = max(height, width)
     zoom = min(max(1, CELL_SIDE // side), largest / side)
     return max(1, round(width * zoom)), max(1, round(height * zoom))
