@@ -13,6 +13,7 @@ from vp_keras.typing import Batch
 
 Signatures: TypeAlias = dict[str, Callable[..., Batch]]  # Each takes and gives named arrays.
 SEEDS = 7, 2**31 - 1
+WAVES = 4
 
 
 class Mismatch(RuntimeError):
@@ -26,7 +27,7 @@ def check(
     tolerance: float,
     data: Description | None = None,
 ) -> None:
-    """Runs every signature on two clips of noise.
+    """Runs every signature on two made-up clips.
 
     Args:
         tolerance: Of the data's range, or of another output's largest value.
@@ -34,7 +35,7 @@ def check(
     """
     data = data or model.data
     seen = data.inputs(data.random_batch(2, seed=0))
-    inputs = {name: seen[name] for name in input_specs(model)}
+    inputs = {name: seen[name] for name in input_specs(model)} | {"frames": _waves(data)}
     if not data.pictures:  # One pixel that is never observed, and one that is lost at the end.
         inputs["frames"][0, :, 0, 0] = inputs["frames"][1, -1, 0, 0] = np.nan
     horizon = np.full(2, data.horizon, "int32")
@@ -78,6 +79,18 @@ def check(
             state = signatures["step"](frame=frames[:, -1], **state)
         compare("step", {"prediction": state.pop("prediction")}, {"prediction": future[:, 0]})
         compare("ahead", signatures["ahead"](horizon=horizon, **state), {"prediction": future})
+
+
+def _waves(data: Description) -> np.ndarray:
+    """Two contexts of drifting waves. In noise, a model that tracks motion magnifies rounding."""
+    random, (height, width, channels) = np.random.default_rng(0), data.frame_shape
+    t, y, x, c = np.ogrid[: data.context, :height, :width, :channels]
+    clips = np.zeros((2, data.context, *data.frame_shape), "float32")
+    for clip, (down, right) in zip(clips, random.uniform(-1, 1, (2, 2)), strict=True):
+        for ky, kx, phase in random.uniform(-0.7, 0.7, (WAVES, 3)):
+            clip += np.sin(ky * (y - down * t) + kx * (x - right * t) + 5 * phase * (c + 1))
+    low, high = data.scale
+    return low + (high - low) * (1 + clips / WAVES) / 2
 
 
 def _same(one: Batch, other: Batch) -> bool:
