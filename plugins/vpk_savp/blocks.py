@@ -8,7 +8,7 @@ from keras import ops
 
 from vp_keras.layers import Layer, State
 from vp_keras.typing import Shape, Tensor
-from vpk_savp.convolutions import Conditioned, Resampling
+from vpk_savp.convolutions import Conditioned
 
 NormKind = Literal["instance", "layer"]
 
@@ -27,24 +27,12 @@ def leaky_relu(x: Tensor, leak: float) -> Tensor:
 
 
 class Block(Layer):
-    """A `Conditioned` convolution, a norm if there is one, and a ReLU with this `leak`."""
+    """A convolution, a norm if there is one, and a ReLU with this `leak`."""
 
-    def __init__(
-        self,
-        filters: int,
-        norm: NormKind | None,
-        kernel_size: int = 3,
-        resampling: Resampling = "same",
-        condition_size: int = 0,
-        leak: float = 0.0,
-        **kwargs: Any,
-    ) -> None:
-        super().__init__(**kwargs)
-        self.filters, self.leak = filters, leak
-        self.convolution = Conditioned(
-            filters, kernel_size, resampling, condition_size, dtype=self.dtype_policy
-        )
-        self.norm = normalisation(norm, filters, self.dtype_policy) if norm else None
+    def __init__(self, convolution: Conditioned, norm: NormKind | None, leak: float = 0.0) -> None:
+        super().__init__(dtype=convolution.dtype_policy)
+        self.convolution, self.filters, self.leak = convolution, convolution.filters, leak
+        self.norm = normalisation(norm, self.filters, self.dtype_policy) if norm else None
 
     def build(self, input_shape: Shape) -> None:
         self.convolution.build(input_shape)
@@ -63,16 +51,11 @@ class Block(Layer):
 class NormalisedLSTM(Layer):
     """A ConvLSTM whose gates and memory are normalised. The normalised memory is carried on."""
 
-    def __init__(
-        self, filters: int, norm: NormKind, kernel_size: int, condition_size: int, **kwargs: Any
-    ) -> None:
-        super().__init__(**kwargs)
-        self.filters = filters
-        self.gates = Conditioned(
-            4 * filters, kernel_size, "same", condition_size, False, dtype=self.dtype_policy
-        )
-        self.gate_norm = normalisation(norm, 4 * filters, self.dtype_policy)
-        self.memory_norm = normalisation(norm, filters, self.dtype_policy)
+    def __init__(self, gates: Conditioned, norm: NormKind) -> None:
+        super().__init__(dtype=gates.dtype_policy)
+        self.gates, self.filters = gates, gates.filters // 4
+        self.gate_norm = normalisation(norm, gates.filters, self.dtype_policy)
+        self.memory_norm = normalisation(norm, self.filters, self.dtype_policy)
 
     def build(self, input_shape: Shape) -> None:
         self.gates.build((*input_shape[:-1], input_shape[-1] + self.filters))
@@ -97,15 +80,11 @@ class NormalisedLSTM(Layer):
 
 
 class Head(Layer):
-    """A block of `filters`, then a convolution to `outputs` that also reads `extra` channels."""
+    """A block, then a convolution that also reads `extra` channels."""
 
-    def __init__(
-        self, outputs: int, filters: int, norm: NormKind, extra: int = 0, **kwargs: Any
-    ) -> None:
-        super().__init__(**kwargs)
-        self.extra = extra
-        self.block = Block(filters, norm, dtype=self.dtype_policy)
-        self.last = Conditioned(outputs, dtype=self.dtype_policy)
+    def __init__(self, block: Block, last: Conditioned, extra: int) -> None:
+        super().__init__(dtype=last.dtype_policy)
+        self.block, self.last, self.extra = block, last, extra
 
     def build(self, input_shape: Shape) -> None:
         self.block.build(input_shape)

@@ -10,9 +10,9 @@ from vp_keras.backend import Noise
 from vp_keras.layers import Layer
 from vp_keras.typing import Shape, Tensor
 from vpk_savp.blocks import Block, NormKind
-from vpk_savp.convolutions import dense
+from vpk_savp.convolutions import Conditioned, dense
 
-LOG_VARIANCE_LIMIT = 10.0
+LEAK, LOG_VARIANCE_LIMIT = 0.2, 10.0
 
 
 class Encoder(Layer):
@@ -24,13 +24,16 @@ class Encoder(Layer):
         filters: tuple[int, ...],
         norm: NormKind,
         action_size: int,
+        init_scale: float,
+        log_variance_shift: float,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        own = {"leak": 0.2, "dtype": self.dtype_policy}
-        self.blocks = [Block(filters[0], None, 4, "stride", action_size, **own)]
-        self.blocks += [Block(count, norm, 4, "stride", **own) for count in filters[1:]]
-        self.moments = dense(2 * latent_size, filters[-1], self.dtype_policy)
+        own: Any = {"init_scale": init_scale, "dtype": self.dtype_policy}
+        self.blocks = [Block(Conditioned(filters[0], 4, "stride", action_size, **own), None, LEAK)]
+        self.blocks += [Block(Conditioned(n, 4, "stride", **own), norm, LEAK) for n in filters[1:]]
+        self.moments = dense(2 * latent_size, filters[-1], **own)
+        self.log_variance_shift = log_variance_shift
 
     def build(self, frame_shape: Shape) -> None:
         channels = 2 * frame_shape[-1]
@@ -52,6 +55,7 @@ class Encoder(Layer):
         moments = ops.cast(self.moments(ops.mean(x, axis=(1, 2))), "float32")
         moments = ops.reshape(moments, (clips, length, self.moments.units))
         mean, log_variance = ops.split(moments, 2, axis=-1)
+        log_variance = log_variance + self.log_variance_shift
         return mean, ops.clip(log_variance, -LOG_VARIANCE_LIMIT, LOG_VARIANCE_LIMIT)
 
 

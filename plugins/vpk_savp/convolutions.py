@@ -16,14 +16,17 @@ from vp_keras.layers import Convolution, Layer
 from vp_keras.typing import Shape, Tensor
 
 Resampling = Literal["same", "pool", "stride", "enlarge"]
+INIT_SCALE = 0.02
 
 
-def initializer() -> keras.initializers.Initializer:
-    return keras.initializers.TruncatedNormal(stddev=0.02)
+def initializer(scale: float = INIT_SCALE) -> keras.initializers.Initializer:
+    return keras.initializers.TruncatedNormal(stddev=scale)
 
 
-def dense(units: int, inputs: int, dtype: Any) -> keras.layers.Dense:
-    layer = keras.layers.Dense(units, kernel_initializer=initializer(), dtype=dtype)
+def dense(
+    units: int, inputs: int, dtype: Any, init_scale: float = INIT_SCALE
+) -> keras.layers.Dense:
+    layer = keras.layers.Dense(units, kernel_initializer=initializer(init_scale), dtype=dtype)
     layer.build((None, inputs))
     return layer
 
@@ -81,6 +84,7 @@ class Conditioned(Layer):
             1. `enlarge` first doubles the zero-padded input bilinearly.
         condition_size: Entries of the condition.
         use_bias: Whether to add a bias.
+        init_scale: Of the truncated normal distribution that the kernel starts from.
     """
 
     def __init__(
@@ -90,16 +94,18 @@ class Conditioned(Layer):
         resampling: Resampling = "same",
         condition_size: int = 0,
         use_bias: bool = True,
+        init_scale: float = INIT_SCALE,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.filters, self.kernel_size, self.resampling = filters, kernel_size, resampling
-        self.condition_size, self.use_bias = condition_size, use_bias
+        self.condition_size, self.use_bias, self.init_scale = condition_size, use_bias, init_scale
 
     def build(self, input_shape: Shape) -> None:
         size, self.channels = self.kernel_size, input_shape[-1]
         shape = size, size, self.channels + self.condition_size, self.filters
-        self.kernel = self.add_weight(shape=shape, initializer=initializer(), name="kernel")
+        start = initializer(self.init_scale)
+        self.kernel = self.add_weight(shape=shape, initializer=start, name="kernel")
         if self.use_bias:
             self.bias = self.add_weight(shape=(self.filters,), initializer="zeros", name="bias")
 

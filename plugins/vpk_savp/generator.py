@@ -1,5 +1,6 @@
 """SAVP's generator: a recurrent U-Net that moves the last frame's pixels and blends the results."""
 
+import functools
 import itertools
 import math
 from collections.abc import Callable
@@ -12,7 +13,7 @@ from vp_keras import backend
 from vp_keras.layers import Layer, State
 from vp_keras.typing import Batch, Shape, Tensor
 from vpk_savp.blocks import Block, Head, NormalisedLSTM, NormKind
-from vpk_savp.convolutions import dense
+from vpk_savp.convolutions import Conditioned, dense
 from vpk_savp.warps import cdna, composite, dna, flow_warp, normalised_kernels
 
 Warp = Literal["cdna", "dna", "flow"]
@@ -31,6 +32,7 @@ class Sizes(NamedTuple):
     head_filters: int
     kernel_size: int
     norm: NormKind
+    init_scale: float
 
 
 class UNet(Layer):
@@ -42,12 +44,18 @@ class UNet(Layer):
         # How often the frame has been halved, before the first block and after each.
         self.levels = (*range(self.depth), *range(self.depth, -1, -1))
         self.blocks, self.cells = [], {}
-        own = {"condition_size": condition_size, "dtype": self.dtype_policy}
+        conditioned = functools.partial(
+            Conditioned,
+            condition_size=condition_size,
+            init_scale=sizes.init_scale,
+            dtype=self.dtype_policy,
+        )
         for i, filters in enumerate((*sizes.down_filters, *sizes.up_filters)):
             resampling: Any = "pool" if i < self.depth else "enlarge"
-            self.blocks.append(Block(filters, sizes.norm, 3 if i else 5, resampling, **own))
+            self.blocks.append(Block(conditioned(filters, 3 if i else 5, resampling), sizes.norm))
             if self.levels[i + 1] > sizes.plain_levels:
-                self.cells[str(i)] = NormalisedLSTM(filters, sizes.norm, sizes.kernel_size, **own)
+                gates = conditioned(4 * filters, sizes.kernel_size, use_bias=False)
+                self.cells[str(i)] = NormalisedLSTM(gates, sizes.norm)
 
     def build(self, input_shape: Shape) -> None:
         channels = input_shape[-1]
@@ -92,7 +100,11 @@ class Generator(Layer):
         self.unet.build((None, None, None, 2 * channels))
 
         def head(outputs: int, extra: int = 0) -> Head:
-            layer = Head(outputs, sizes.head_filters, sizes.norm, extra, dtype=self.dtype_policy)
+            first, last = (
+                Conditioned(filters, init_scale=sizes.init_scale, dtype=self.dtype_policy)
+                for filters in (sizes.head_filters, outputs)
+            )
+            layer = Head(Block(first, sizes.norm), last, extra)
             layer.build((None, None, None, sizes.up_filters[-1]))
             return layer
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from annotated_types import Ge, Le
+from annotated_types import Ge, Gt, Le, Lt
 from keras import ops
 
 from vp_keras import backend
@@ -12,9 +12,10 @@ from vp_keras.errors import OptionError, UserError
 from vp_keras.layers import gaussian_kl, gaussian_sample, serializable
 from vp_keras.losses import AbsoluteError, AdversarialForm, Loss, adversarial_loss, listed
 from vp_keras.models import Picture, Predictor, Sampling, TrainingStep
-from vp_keras.typing import Batch, Count, Fraction, Shape, Tensor
+from vp_keras.typing import Batch, Count, Fraction, Positive, Shape, Tensor
 from vpk_savp.blocks import NormKind
 from vpk_savp.conditions import Encoder, LatentMemory, StateModel, normal_draws
+from vpk_savp.convolutions import INIT_SCALE
 from vpk_savp.discriminator import SHORTEST, SHRINK, Discriminator, feature_distance
 from vpk_savp.generator import CANDIDATES, WARPS, Generator, Sizes, Warp
 
@@ -45,6 +46,10 @@ class SAVP(Predictor):
         kernel_size: Side of the ConvLSTMs' kernels; odd.
         norm: `instance` lets the latent and the action through only at the frame's border.
             `layer` normalises the channels together, and lets them through everywhere.
+        init_scale: Standard deviation of the first weights of the encoder and of the generator's
+            convolutions. Narrow models learn faster with more.
+        initial_log_variance: Where the encoder's log variance starts. At 0 its noise hides its
+            signal, and a short run may never come to use the latent: try -6.
         encoder_filters: Channels of the encoder's convolutions, which each halve the frame.
         discriminator_filters: Channels of a discriminator's first convolution; its last has 8 times
             as many. Discriminators fix the frame size.
@@ -75,6 +80,8 @@ class SAVP(Predictor):
         head_filters: Count = 32,
         kernel_size: Count = 5,
         norm: NormKind = "instance",
+        init_scale: Positive = INIT_SCALE,
+        initial_log_variance: Annotated[float, Gt(-10), Lt(10)] = 0.0,
         encoder_filters: tuple[Count, ...] = (64, 128, 256),
         discriminator_filters: Count = 32,
         judged_frames: Annotated[int, Ge(SHORTEST), Le(1000)] = 10,
@@ -92,7 +99,7 @@ class SAVP(Predictor):
     ) -> None:
         super().__init__(**kwargs)
         filters = tuple(down_filters), tuple(up_filters)
-        sizes = Sizes(*filters, plain_levels, head_filters, kernel_size, norm)
+        sizes = Sizes(*filters, plain_levels, head_filters, kernel_size, norm, init_scale)
         _check_sizes(sizes, encoder_filters)
         if kl_ramp[0] > kl_ramp[1]:
             raise OptionError("kl_ramp", f"It must not end before it starts: {list(kl_ramp)}.")
@@ -114,9 +121,8 @@ class SAVP(Predictor):
         self.generator = Generator(sizes, warp, action_size + state_size + self.latent_size, **own)
         self.memory = LatentMemory(latent_size, **own) if self.latent_size else None
         self.state_model = StateModel(action_size, state_size, **own) if state_size else None
-        self.encoder = (
-            Encoder(latent_size, encoder_filters, norm, action_size, **own) if vae else None
-        )
+        encoding = latent_size, encoder_filters, norm, action_size, init_scale, initial_log_variance
+        self.encoder = Encoder(*encoding, **own) if vae else None
         # Training's rollouts, by where their latents come from. The first reconstructs the clip.
         self.rollouts = ("posterior",) * vae + ("prior",) * (gan or not vae)
         self.discriminators = {

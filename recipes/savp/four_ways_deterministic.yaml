@@ -3,4 +3,4 @@ extends: savp/four_ways_vae
 model:
   variant: deterministic
 train:
-  steps: 600
+  steps: 300

@@ -10,17 +10,21 @@ model:
   head_filters: 8
   kernel_size: 3
   norm: layer
+  init_scale: 0.1
+  initial_log_variance: -6  # from 0, the latent goes unused and the forecast blurs
   encoder_filters: [16, 32]
-  sampling: {type: inverse_sigmoid, k: 50}
+  sampling: {type: inverse_sigmoid, k: 35}
   loss: mse  # under mae, the safest guess is a blank frame
-  kl_weight: 1e-3
-  kl_ramp: [0.2, 0.45]
+  kl_weight: 2e-3
+  kl_ramp: [0.35, 0.6]
 train:
-  steps: 1500
-  batch_size: 16
+  steps: 900
+  batch_size: 12
   optimizer:
     type: adam
-    learning_rate: {type: linear, peak: 3e-3}
-  checkpoint_every: 250
+    learning_rate: {type: linear, peak: 1e-3, decay: 0.3}  # faster, and kernel taps die
+  clip_norm: 0.3
+  checkpoint_every: 100
+  validation_clips: 16
 eval:
   metrics: [mse]

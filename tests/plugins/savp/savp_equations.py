@@ -117,7 +117,7 @@ class Plain:
                 )
             moments.append(dense(self.model.encoder.moments, x.mean((1, 2))))
         mean, log_variance = np.split(np.stack(moments, 1), 2, -1)
-        return mean, np.clip(log_variance, -10, 10)
+        return mean, np.clip(log_variance + self.options["initial_log_variance"], -10, 10)
 
     def unet(self, x, condition, states):
         unet, depth, skips = self.model.generator.unet, len(self.options["down_filters"]), []

@@ -72,7 +72,7 @@ def robot():
 @pytest.mark.parametrize(
     "options",
     [
-        {"variant": "vae", **ROBOT},
+        {"variant": "vae", "initial_log_variance": -2.0, **ROBOT},
         {"variant": "gan", "warp": "dna", "norm": "layer", "plain_levels": 1},
         {"variant": "deterministic", "warp": "flow", "kernel_size": 5, **SHALLOW},
     ],
