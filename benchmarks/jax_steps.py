@@ -9,6 +9,7 @@ import keras
 import numpy as np
 
 from vp_keras.backend import Noise, compile_function
+from vp_keras.backend.on_jax import jit
 from vp_keras.models import InUnits, TrainingStep
 from vp_keras.recipes import Recipe
 
@@ -54,7 +55,7 @@ class Trainer:
             jax.device_put([variable.numpy() for variable in group])
             for group in (model.trainable_variables, self.optimizer.variables)
         )
-        self.update = jax.jit(self._update, donate_argnums=(0, 1))
+        self.update = jit(self._update, donate_argnums=(0, 1))
         self.done = 0
 
     def step(self, frames):

@@ -1,6 +1,7 @@
 """Run with KERAS_BACKEND=jax: writes what `test_jax` compares to the file named as argument."""
 
 import sys
+from unittest import mock
 
 import jax
 import keras
@@ -44,6 +45,13 @@ def compiled_calls():
     return rows
 
 
+def with_gpu_options():
+    """Returns a cube and its slope. XLA checks the options' names and values on a CPU too."""
+    with mock.patch("jax.default_backend", return_value="gpu"):
+        cube, x = compile_function(lambda x: x**3, xla=True), np.float32(2)
+        return cube(x), jax.jit(jax.grad(cube))(x)
+
+
 def loss_and_gradients(model):
     def loss(values):
         with keras.StatelessScope(zip(model.trainable_variables, values, strict=True)):
@@ -63,5 +71,6 @@ if __name__ == "__main__":
             backend=keras.backend.backend(),
             noise=draws(),
             compiled_calls=compiled_calls(),
+            with_gpu_options=with_gpu_options(),
             **{name: forecast(name) for name in ("predrnnpp", "mim_ln")},
         )

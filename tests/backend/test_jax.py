@@ -31,6 +31,7 @@ def test_jax_gives_the_same_forecasts_noise_and_gradients(tmp_path):
     values, traces = results["compiled_calls"].T
     assert values.tolist() == [6, 15, 20, 80]
     assert traces[0] == traces[2] < traces[3]
+    assert results["with_gpu_options"].tolist() == [8, 12]
     with forced_algorithm("direct"):
         expected = tiny.loss_and_gradients(jax_results.model_to_train())
     for index, value in enumerate(expected):

@@ -10,6 +10,17 @@ import numpy as np
 
 from vp_keras.typing import Tensor
 
+# Records a whole call, its loops and convolutions too, as one CUDA graph in which independent
+# kernels overlap. Triton's matrix products would add to the compile time.
+GPU_OPTIONS = {
+    "xla_gpu_enable_command_buffer": (
+        "FUSION,CUBLAS,CUBLASLT,CUSTOM_CALL,CUDNN,DYNAMIC_SLICE_FUSION,CONVOLUTION,WHILE"
+    ),
+    "xla_gpu_command_buffer_unroll_loops": True,
+    "xla_gpu_command_buffer_scheduling_mode": "CONCURRENT",
+    "xla_gpu_enable_triton_gemm": False,
+}
+
 
 def on_cpu() -> bool:
     return jax.default_backend() == "cpu"
@@ -17,6 +28,12 @@ def on_cpu() -> bool:
 
 def in_xla() -> bool:
     return True
+
+
+def jit(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
+    """`jax.jit` with the compiler's options that suit this device."""
+    on_gpu = jax.default_backend() == "gpu"
+    return jax.jit(function, compiler_options=GPU_OPTIONS if on_gpu else None, **options)
 
 
 def compile_function(function: Callable[..., Any], xla: bool) -> Callable[..., Any]:
@@ -35,7 +52,7 @@ def compile_function(function: Callable[..., Any], xla: bool) -> Callable[..., A
             jax.eval_shape(of_arrays, specs)
         variables = list(reads.variables.values())
 
-        @jax.jit
+        @jit
         def pure(values: list[Tensor], arrays: list[Any]) -> Any:
             with keras.StatelessScope(zip(variables, values, strict=True)):
                 return of_arrays(arrays)
@@ -44,6 +61,8 @@ def compile_function(function: Callable[..., Any], xla: bool) -> Callable[..., A
 
     def call(*args: Any) -> Any:
         leaves, structure = jax.tree.flatten(args)
+        if any(isinstance(x, jax.core.Tracer) for x in leaves):
+            return function(*args)  # Only the outermost `jax.jit` may have compiler options.
         arrays = [x if isinstance(x, jax.Array | np.ndarray | np.generic) else None for x in leaves]
         keys = (
             x if array is None else jax.ShapeDtypeStruct(x.shape, x.dtype)
