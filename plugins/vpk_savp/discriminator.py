@@ -6,11 +6,10 @@ from typing import Any
 import keras
 from keras import ops
 
-from vp_keras import backend
 from vp_keras.layers import Layer
 from vp_keras.typing import Shape, Tensor
 from vpk_savp.blocks import leaky_relu
-from vpk_savp.convolutions import correlation, folded, initializer, to_depth
+from vpk_savp.convolutions import initializer
 
 # Kernel side, stride in time and multiple of the first width. Kernels of 4 halve the frame.
 PLAN = ((3, 1, 1), (4, 1, 2), (3, 1, 2), (4, 1, 4), (3, 1, 4), (4, 2, 8), (3, 1, 8))
@@ -80,22 +79,10 @@ class Discriminator(Layer):
 
 def convolve_3d(x: Tensor, kernel: Tensor, pace: int) -> Tensor:
     """Pads T, H and W by 1 and correlates, `pace` frames apart. A side of 4 halves H and W."""
-    size, *_, filters = kernel.shape
+    size = kernel.shape[0]
     stride, length = size // 2, (x.shape[1] + 2 - size) // pace + 1
-    if not (backend.on_cpu() and backend.in_xla()):
-        # "same" pads by 1 too, but may add a frame at the end.
-        return ops.conv(x, kernel, (pace, stride, stride), "same", "channels_last")[:, :length]
-
-    # XLA's own gradient is very slow on a CPU. With the frames that a kernel spans stacked as
-    # channels, it is a convolution in two dimensions.
-    x = ops.pad(x, [(0, 0), (1, 1), (0, 0), (0, 0), (0, 0)])
-    x = ops.concatenate([x[:, t : t + 1 - size or None : pace] for t in range(size)], axis=-1)
-    x = ops.reshape(x, (-1, *x.shape[2:]))
-    kernel = ops.reshape(ops.moveaxis(kernel, 0, 2), (size, size, -1, filters))
-    if stride == 2:
-        x, kernel = to_depth(x), ops.reshape(folded(kernel, "stride"), (3, 3, -1, filters))
-    y = correlation(kernel, x, training=True)(x)
-    return ops.reshape(y, (-1, length, *y.shape[1:]))
+    # "same" pads by 1 too, but may add a frame at the end.
+    return ops.conv(x, kernel, (pace, stride, stride), "same", "channels_last")[:, :length]
 
 
 def feature_distance(ours: list[Tensor], theirs: list[Tensor]) -> Tensor:

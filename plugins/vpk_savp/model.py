@@ -23,8 +23,6 @@ Size = Annotated[int, Ge(0)]
 Weight = Annotated[float, Ge(0)]
 Moments = tuple[Tensor, Tensor]
 MOST_LEVELS = 8
-# Narrower models run faster than XLA compiles them, and no faster once compiled.
-XLA_FILTERS = 64
 
 
 @serializable
@@ -140,9 +138,8 @@ class SAVP(Predictor):
 
     @property
     def prefers_xla(self) -> bool:
-        sizes = self.generator.sizes
-        by_winograd = self.compute_dtype == "float32" and sizes.kernel_size <= 5
-        return not backend.on_cpu() or (by_winograd and max(sizes.down_filters) >= XLA_FILTERS)
+        # On a CPU it compiles slowly, and the rollout then runs no faster.
+        return not backend.on_cpu()
 
     @property
     def stochastic(self) -> bool:

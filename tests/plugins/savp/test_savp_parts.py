@@ -5,7 +5,6 @@ from scipy import ndimage
 
 from tests.layers.reference import assert_close, normal, randomise
 from tests.plugins.savp import savp_equations as equations
-from vp_keras import backend
 from vp_keras.backend import Noise
 from vp_keras.layers import forced_algorithm
 from vp_keras.models import TrainingStep
@@ -52,13 +51,12 @@ def test_a_folded_convolution_equals_the_plain_one_with_the_condition_tiled(size
 
 
 @pytest.mark.parametrize(("size", "pace"), [(3, 1), (4, 1), (4, 2)])
-@pytest.mark.parametrize("xla", [False, True])
-def test_both_3d_convolutions_equal_the_plain_one(size, pace, xla, monkeypatch):
-    monkeypatch.setattr(backend, "in_xla", lambda: xla)
+@pytest.mark.parametrize("length", [4, 5])
+def test_the_3d_convolution_pads_by_one(size, pace, length):
     assert_gradients(
         lambda x, kernel: convolve_3d(x, kernel, pace),
         lambda x, kernel: equations.correlate(x, kernel, 1, (pace, size // 2, size // 2)),
-        normal(2, 5, 6, 8, 2),
+        normal(2, length, 6, 8, 2),
         normal(size, size, size, 2, 3, seed=1),
     )
 
