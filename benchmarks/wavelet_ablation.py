@@ -3,56 +3,64 @@
     python benchmarks/wavelet_ablation.py -o runs/wavelet
 
 Prints Markdown tables, and draws `forecasts.png` in the output folder. The same command goes on
-from where it stopped. While choosing settings, add `eval.split=validation`.
+from the last finished run. While choosing settings, add `eval.split=validation`. Needs
+scikit-image.
 """
 
 import argparse
-import csv
 import json
+import sys
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw
+from skimage.metrics import structural_similarity
 
-import vp_keras
+from vp_keras import backend
+from vp_keras.data.stream import training_batches
+from vp_keras.evaluation.inference import Inference
 from vp_keras.files import write_json
+from vp_keras.models import InUnits
 from vp_keras.recipes import Recipe
 from vp_keras.training.fit import seeded_parts
+from vp_keras.training.trainer import Trainer
 from vpk_wavelet.dwt import DWT2D
 
 RECIPES = {
     "No module": "digits_bare",
+    "All three": "digits",
     "Attention": "digits_attention",
     "Spatial wavelets": "digits_spatial",
     "Temporal wavelets": "digits_temporal",
     "Both wavelets": "digits_wavelets",
-    "All three": "digits",
     "All three, adversarial": "digits_adversarial",
-}
-BASELINES = {
-    "Persistence": "persistence",
-    "Black frame": "constant_0",
-    "Grey frame": "constant_0.1",
 }
 COLUMNS = "MSE", "SSIM", "Long MSE", "Long SSIM", "Slow digit", "Fast digit", "H", "V", "D"
 MOVING = 0.1  # A pixel that changes by more than this moves. One that does not change is still.
 SHOWN, ZOOM = 3, 2
 
 
-def held_out_digits(recipe: Recipe) -> np.ndarray:
-    """Returns the scored clips' two digits apart, `(2, B, T, H, W, 1)`, with twice the horizon."""
+def held_out_digits(recipe: Recipe) -> list[np.ndarray]:
+    """Returns the context and twice the horizon, each `(2, B, T, H, W, 1)`: the digits apart."""
     parts, _ = recipe.build()
     parts.data.horizon *= 2
     clips = parts.data.open().by_name()[parts.eval.split]
-    return np.stack([clips.apart(index) for index in clips.spread(parts.eval.clips)], axis=1)
+    digits = np.stack([clips.apart(index) for index in clips.spread(parts.eval.clips)], axis=1)
+    return np.split(digits, [parts.data.context], axis=2)
 
 
-def errors(forecast: np.ndarray, digits: np.ndarray) -> dict[str, float]:
-    """The MSE on the ink of each digit, outside the other's, and in the finest detail bands."""
-    difference, (slow, fast) = forecast - digits.max(0), digits > 0
-    _, *bands = np.square(DWT2D()(difference)).mean((0, 1, 2, 3))
-    on_ink = [np.square(difference[ink]).mean() for ink in (slow & ~fast, fast & ~slow)]
-    return dict(zip(COLUMNS[4:], map(float, on_ink + bands), strict=True))
+def scores_of(forecast: np.ndarray, digits: np.ndarray) -> dict[str, float]:
+    """`COLUMNS`. The last five are MSEs: on a digit's own ink, and in the finest detail bands."""
+    truth, short = digits.max(0), np.s_[:, : forecast.shape[1] // 2]
+    options = {"data_range": 1, "gaussian_weights": True, "use_sample_covariance": False}
+    ssim = np.vectorize(
+        lambda a, b: structural_similarity(a, b, **options), signature="(h,w),(h,w)->()"
+    )(truth[..., 0], forecast[..., 0])
+    squared, (slow, fast) = np.square(forecast - truth), digits > 0
+    on_ink = [squared[short][ink[short]] for ink in (slow & ~fast, fast & ~slow)]
+    _, *bands = np.moveaxis(np.square(DWT2D()((forecast - truth)[short])), -1, 0)
+    values = squared[short], ssim[short], squared, ssim, *on_ink, *bands
+    return {column: float(each.mean()) for column, each in zip(COLUMNS, values, strict=True)}
 
 
 def attention(model, context: np.ndarray) -> list[dict[str, float]]:
@@ -73,38 +81,52 @@ def attention(model, context: np.ndarray) -> list[dict[str, float]]:
     return stages
 
 
-def measure(source: str, overrides: list[str], folder: Path) -> dict:
-    recipe = Recipe(source, overrides)
-    run = vp_keras.train(source, *overrides, output=folder)
-    given, horizon = run.data.context, run.data.horizon
-    short = json.loads(run.folder.scores.read_bytes())
-    long = run.evaluate(f"data.horizon={2 * horizon}")
+class Experiment:
+    """One recipe. Its training step and forecast are traced once for all seeds."""
 
-    context, future = np.split(held_out_digits(recipe), [given], axis=2)
-    context = context.max(0)
-    forecast = run.predict(context, 2 * horizon)
-    held = context[:, -1:].repeat(horizon, axis=1)
-    result: dict = {"scores": {}}
-    baselines = dict(zip(BASELINES.values(), (held, 0 * held, 0 * held + 0.1), strict=True))
-    for name, frames in ({"model": forecast} | baselines).items():
-        metrics = [(s["baselines"] | {"model": s["metrics"]})[name] for s in (short, long)]
-        whole = dict(zip(COLUMNS, (m[k] for m in metrics for k in ("mse", "ssim")), strict=False))
-        result["scores"][name] = whole | errors(frames[:, :horizon], future[:, :, :horizon])
+    def __init__(self, recipe: Recipe) -> None:
+        parts, _ = recipe.build()
+        self.clips = parts.data.open().train
+        self.model = InUnits(parts.model, parts.data.describe())
+        trainer = Trainer(self.model, parts.train)
+        self.start = [(variable, variable.numpy()) for variable in trainer.state()]
+        self.step = backend.compile_function(trainer.train_step, xla=False)
+        self.forecast = Inference(self.model, parts.eval.batch_size)
+        context, self.future = held_out_digits(recipe)
+        self.context = context.max(0)
 
-    shown = {"Truth": future.max(0)[:SHOWN], "forecast": forecast[:SHOWN]}
-    if (model := run.model.model).encoder.attention:
-        untrained = seeded_parts(recipe)[0].model
-        untrained.build_for(run.data)
-        result["attention"] = {
-            "before": attention(untrained, context),
-            "after": attention(model, context),
+    def run(self, seeded: Recipe, pictures: Path) -> dict:
+        """Trains from the weights and on the clips of a recipe's seed, and scores the end."""
+        parts, resolved = seeded_parts(seeded)
+        for variable, value in self.start:
+            variable.assign(value)
+        self.model.set_weights(InUnits(parts.model, self.model.data).get_weights())
+        train, data = parts.train, self.model.data
+        size = train.clips_per_update
+        batches = training_batches(self.clips, data, size, train.seed, augment=train.augment)
+        losses = [self.step(batch) for batch in batches.take(train.steps)]
+
+        forecast = self.forecast({"frames": self.context}, self.future.shape[2])["prediction"]
+        result = {
+            "recipe": resolved,
+            "scores": scores_of(forecast, self.future),
+            "losses": {k: float(np.mean([each[k] for each in losses[-50:]])) for k in losses[0]},
         }
-        read = np.concatenate([context[:SHOWN, -1:], shown["forecast"]], axis=1)
-        shown["attention"] = np.asarray(model.attention_maps(read)[0])[:, 1:]
-    np.savez(folder.with_suffix(".npz"), **shown)
-    with run.folder.history.open(encoding="utf-8") as file:
-        result["last_row"] = list(csv.DictReader(file))[-1]
-    return result
+        shown = {"truth": self.future.max(0)[:SHOWN], "forecast": forecast[:SHOWN]}
+        if (trained := self.model.model).encoder.attention:
+            result["attention"] = [attention(each, self.context) for each in (parts.model, trained)]
+            read = np.concatenate([self.context[:SHOWN, -1:], shown["forecast"]], axis=1)
+            shown["attention"] = np.asarray(trained.attention_maps(read)[0])[:, 1:]
+        np.savez(pictures, **shown)
+        return result
+
+
+def baselines(recipe: Recipe) -> dict[str, list[dict]]:
+    context, future = held_out_digits(recipe)
+    held = context.max(0)[:, -1:].repeat(future.shape[2], axis=1)
+    grey = np.full_like(held, context.max(0).mean())
+    forecasts = {"Persistence": held, "Black frame": 0 * held, "Mean grey": grey}
+    return {label: [scores_of(frames, future)] for label, frames in forecasts.items()}
 
 
 def table(header: list[str], rows: list[list[str]]) -> None:
@@ -113,10 +135,8 @@ def table(header: list[str], rows: list[list[str]]) -> None:
     print()
 
 
-def report(results: dict[str, list[dict]]) -> None:
-    first = next(iter(results.values()))[0]
-    scores = {label: [first["scores"][name]] for label, name in BASELINES.items()}
-    scores |= {label: [run["scores"]["model"] for run in runs] for label, runs in results.items()}
+def report(results: dict[str, list[dict]], scores: dict[str, list[dict]]) -> None:
+    scores = scores | {label: [run["scores"] for run in runs] for label, runs in results.items()}
     rows = []
     for label, runs in scores.items():
         values = np.array([[run[c] * (1 if "SSIM" in c else 1e3) for c in COLUMNS] for run in runs])
@@ -132,14 +152,14 @@ def report(results: dict[str, list[dict]]) -> None:
         print(f"The three modules lower the MSE by {gain:.1f}. Seeds differ by {spread:.1f}.\n")
     rows = []
     for seed, run in enumerate(results.get("All three", [])):
-        for stage, pair in enumerate(zip(*run["attention"].values(), strict=True), 1):
+        for stage, pair in enumerate(zip(*run["attention"], strict=True), 1):
             cells = [" → ".join(f"{each[key]:.3f}" for each in pair) for key in pair[0]]
             rows.append([str(seed), str(stage), *cells])
     print("Attention with all three modules, before → after training.\n")
     table(["Seed", "Stage", "Moving", "Still", "Share of moving above 0.5"], rows)
     for run in results.get("All three, adversarial", []):
-        losses = (f"{k} {float(v):.3f}" for k, v in run["last_row"].items() if "loss_" in k)
-        print("The adversarial run ended with", ", ".join(losses))
+        losses = (f"{k} {v:.3f}" for k, v in run["losses"].items())
+        print("The adversarial run's last 50 steps:", ", ".join(losses))
 
 
 def draw(labels: list[str], output: Path) -> None:
@@ -147,7 +167,7 @@ def draw(labels: list[str], output: Path) -> None:
     strips = {}
     for label in labels:
         with np.load(output / f"{RECIPES[label]}-0.npz") as shown:
-            strips |= {"Truth": shown["Truth"], label: shown["forecast"]}
+            strips |= {"Truth": shown["truth"], label: shown["forecast"]}
             if label == "All three":
                 strips["Attention map"] = shown["attention"]
     frames = np.stack(list(strips.values()))[..., 0].repeat(ZOOM, 3).repeat(ZOOM, 4)
@@ -165,28 +185,27 @@ def main() -> None:
     parser.add_argument("overrides", nargs="*", metavar="KEY=VALUE")
     parser.add_argument("-o", "--output", type=Path, default=Path("runs/wavelet"))
     parser.add_argument("--seeds", type=int, default=3, help="the adversarial run has one")
-    parser.add_argument("--most", type=int, help="stop after this many new runs")
+    parser.add_argument("--report", action="store_true", help="train nothing; show what is done")
     options = parser.parse_args()
 
     results: dict[str, list[dict]] = {}
-    new = 0
-    for seed in range(options.seeds):
-        for label, name in RECIPES.items():
-            if seed and name == "digits_adversarial":
-                continue
-            source, overrides = f"wavelet_gan/{name}", [*options.overrides, f"train.seed={seed}"]
-            resolved = Recipe(source, overrides).build()[1]
+    options.output.mkdir(parents=True, exist_ok=True)
+    for label, name in RECIPES.items():
+        experiment = None
+        for seed in range(1 if name == "digits_adversarial" else options.seeds):
+            recipe = Recipe(f"wavelet_gan/{name}", [*options.overrides, f"train.seed={seed}"])
             saved = options.output / f"{name}-{seed}.json"
-            if not saved.exists() and new != options.most:
-                result = measure(source, overrides, saved.with_suffix(""))
-                write_json(saved, result | {"recipe": resolved})
-                new += 1
-            if saved.exists():
-                results.setdefault(label, []).append(json.loads(saved.read_bytes()))
-                if any(resolved[k] != results[label][-1]["recipe"][k] for k in resolved):
-                    parser.error(f"{saved} has other settings. Choose another folder with -o.")
+            if not saved.exists():
+                if options.report:
+                    break
+                print(f"Training {name}, seed {seed}.", file=sys.stderr)
+                experiment = experiment or Experiment(recipe)
+                write_json(saved, experiment.run(recipe, saved.with_suffix(".npz")))
+            results.setdefault(label, []).append(json.loads(saved.read_bytes()))
+            if results[label][-1]["recipe"] != recipe.build()[1]:
+                parser.error(f"{saved} has other settings. Choose another folder with -o.")
     if results:
-        report(results)
+        report(results, baselines(recipe))
         draw(list(results), options.output)
 
 

@@ -1,4 +1,4 @@
-# A small model on a slow and a fast digit, which need no files. About a minute on a CPU core.
+# A small model on a slow and a fast digit, which need no files. About two minutes on a CPU core.
 # benchmarks/wavelet_ablation.py trains this and the digits_* recipes that leave modules out.
 data:
   type: two_speed_digits
@@ -14,9 +14,10 @@ model:
   attention_filters: 4
   memory_filters: 32
   output_bias: -1
+  loss: mse  # gdl holds these sparse frames at flat grey for the first hundreds of steps
   adversarial_weight: 0
 train:
-  steps: 400
+  steps: 800
   batch_size: 8
   optimizer:
     type: adam
@@ -24,4 +25,4 @@ train:
   checkpoint_every: 400
   validation_clips: 32
 eval:
-  baselines: [{type: constant, value: 0}, {type: constant, value: 0.1}]  # black, and about the mean
+  baselines: [{type: constant, value: 0}, constant]  # black, and the mean grey

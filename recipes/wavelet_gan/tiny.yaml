@@ -10,6 +10,7 @@ model:
   filters: [4, 8, 8, 8]
   dense_layers: 2
   output_bias: 0
+  loss: null
   adversarial_weight: 0.01
   discriminator_filters: [8, 8]
   discriminator_norm: clip
