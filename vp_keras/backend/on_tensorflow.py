@@ -1,6 +1,7 @@
 """Loops and compilation in TensorFlow."""
 
 import contextvars
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -30,7 +31,8 @@ def compile_function(function: Callable[..., Any], xla: bool) -> Callable[..., A
         finally:
             _tracing_for_xla.reset(token)
 
-    return tf.function(traced, jit_compile=xla, autograph=False)
+    # TensorFlow counts retracing by code object, so it would take all of these for one function.
+    return tf.function(functools.partial(traced), jit_compile=xla, autograph=False)
 
 
 def scan(
