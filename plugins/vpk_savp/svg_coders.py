@@ -218,7 +218,11 @@ def _prepared(layer: Layer, like: Tensor, share: Tensor | None) -> Function:
 
 
 def _max_pool(x: Tensor) -> Tensor:
-    return ops.max_pool(x, 2, data_format="channels_last")
+    """Over 2×2 squares. Under XLA, `ops.max_pool` and its gradient take a tenth of an update."""
+    _, height, width, channels = x.shape
+    x = ops.reshape(x, (-1, 2, width * channels))
+    x = ops.reshape(ops.maximum(x[:, 0], x[:, 1]), (-1, height // 2, width // 2, 2 * channels))
+    return ops.maximum(x[..., :channels], x[..., channels:])
 
 
 def _enlarged(x: Tensor) -> Tensor:

@@ -3,19 +3,16 @@ data:
   type: four_ways
 model:
   type: sv2p
-  filters: [8, 16, 32]
+  filters: [4, 8, 16]
   kernel_size: 3
-  warps: 4
-  stages: [0, 0.2, 0.4]
-  least_log_variance: -2
-  kl_weight: 3e-3
-  sampling: {type: inverse_sigmoid, k: 50}
+  stages: [0, 0.05, 0.3]
+  least_log_variance: -1.5  # from -5, the variance would not reach the prior's in so short a run
 train:
   steps: 2000
-  batch_size: 16
+  batch_size: 8
   optimizer:
     type: adam
-    learning_rate: {type: linear, peak: 3e-3, decay: 0.3}
+    learning_rate: {type: linear, peak: 5e-3, decay: 0.6}
   checkpoint_every: 500
 eval:
   metrics: [mse]

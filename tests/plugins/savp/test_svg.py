@@ -9,6 +9,7 @@ from tests.models.tiny import training_step
 from tests.plugins.savp import sv2p_svg_equations as equations
 from vp_keras.backend import Noise
 from vp_keras.description import Description
+from vp_keras.errors import UserError
 from vp_keras.models import InUnits
 from vp_keras.recipes import Recipe
 from vpk_savp.svg import SVG
@@ -60,6 +61,15 @@ def test_the_loss_follows_the_equations_and_leaves_out_invalid_pixels(variant):
     terms = model.loss_terms({"frames": FRAMES, "valid": valid}, training_step())
     assert_close(terms["mse"], 4 * errors.reshape(2, -1).mean(1))
     assert_close(terms["kl"], 0.5 * kl, 1e-4)
+
+
+def test_a_ramp_holds_the_divergence_back(monkeypatch):
+    model, batch = random_model(), {"frames": FRAMES[:, :3]}
+    full = model.loss_terms(batch, training_step())["kl"]
+    monkeypatch.setattr(model, "kl_ramp", (0.2, 0.6))
+    assert_close(model.loss_terms(batch, training_step(30))["kl"], full / 4)
+    with pytest.raises(UserError, match="must not end before"):
+        SVG(kl_ramp=(0.6, 0.2))
 
 
 def test_one_frame_of_context_is_enough():
