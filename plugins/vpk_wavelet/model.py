@@ -183,7 +183,7 @@ class WaveletGAN(Predictor):
             self.memory.prepare(small, training),
             self.decoder.prepare(last, training),
         )
-        analyse = self.temporal and self.temporal.prepare(last, training)
+        analyse = self.temporal.prepare(last, training) if self.temporal else None
 
         # Every frame that no prediction follows directly is encoded in one batch.
         earlier = ops.swapaxes(frames[:, :-1], 0, 1)
@@ -197,7 +197,7 @@ class WaveletGAN(Predictor):
         def predict(t: Tensor, loop: tuple[Any, ...]) -> tuple[Any, Tensor]:
             frame, before, latest, state = loop
             x, state, _ = remember(encode(frame, frame - before), state, {})
-            following = decode(ops.concatenate([x, analyse(*latest)], -1) if latest else x)
+            following = decode(ops.concatenate([x, analyse(*latest)], -1) if analyse else x)
             latest = [ops.concatenate([each[..., channels:], following], -1) for each in latest]
             return (following, frame, latest, state), following
 

@@ -61,10 +61,9 @@ class Encoder(Layer):
         self.head.build(shape)
 
     def prepare(self, like: Tensor, training: bool = False) -> Callable[[Tensor, Tensor], Tensor]:
-        stem, attend, analyse = (
-            layer and layer.prepare(like, training)
-            for layer in (self.stem, self.attention, self.wavelets)
-        )
+        stem = self.stem.prepare(like, training)
+        attend = self.attention.prepare(like, training) if self.attention else None
+        analyse = self.wavelets.prepare(like, training) if self.wavelets else None
         stages = []
         for rrdb, transition in zip(self.rrdbs, self.transitions, strict=True):
             block, like = rrdb.prepare(like, training), halved(like)
@@ -72,7 +71,8 @@ class Encoder(Layer):
         head = self.head.prepare(like, training)
 
         def apply(frame: Tensor, change: Tensor) -> Tensor:
-            maps, details = attend and attend(change), analyse and analyse(frame)
+            maps = attend(change) if attend else []
+            details = analyse(frame) if analyse else []
             x = stem(frame)
             for index, (rrdb, transition) in enumerate(stages):
                 x = rrdb(x) * (1 + maps[index]) if maps else rrdb(x)
