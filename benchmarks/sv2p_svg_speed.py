@@ -17,6 +17,8 @@ from vp_keras.layers import forced_algorithm
 from vp_keras.models import InUnits, TrainingStep
 from vp_keras.recipes import Recipe
 
+WORK = ["gradient", "forecast"]
+
 
 def seconds(function, batch, plain: bool, repeats: int) -> list[float]:
     compiled, times = backend.compile_function(function, xla=not plain), []
@@ -28,7 +30,7 @@ def seconds(function, batch, plain: bool, repeats: int) -> list[float]:
     return times
 
 
-def compare(name: str, clips: int, repeats: int) -> None:
+def compare(name: str, work: list[str], clips: int, repeats: int) -> None:
     parts, _ = Recipe(name).build()
     data = parts.data.describe()
     model = InUnits(parts.model, data)
@@ -43,7 +45,7 @@ def compare(name: str, clips: int, repeats: int) -> None:
     def forecast(batch):
         return model.infer(data.inputs(batch), data.horizon, batch["id"])
 
-    for function in (gradient, forecast):
+    for function in (each for each in (gradient, forecast) if each.__name__ in work):
         plain, ours = (seconds(function, batch, each, repeats) for each in (True, False))
         before, after = min(plain[1:]), min(ours[1:])
         cells = f"{before:.2f} | {after:.2f} | {before / after:.1f} | {ours[0]:.0f}"
@@ -53,12 +55,13 @@ def compare(name: str, clips: int, repeats: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("recipes", nargs="+")
+    parser.add_argument("--work", nargs="+", choices=WORK, default=WORK)
     parser.add_argument("--clips", type=int, default=4)
     parser.add_argument("--repeats", type=int, default=2)
     options = parser.parse_args()
     print("| Recipe | Work | Plain | Ours | Ratio | Our first call |\n" + "|---" * 6 + "|")
     for name in options.recipes:
-        compare(name, options.clips, options.repeats)
+        compare(name, options.work, options.clips, options.repeats)
 
 
 if __name__ == "__main__":
