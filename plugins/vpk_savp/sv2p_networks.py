@@ -50,7 +50,7 @@ class Generator(Layer):
     def build(self, frame_shape: Shape) -> None:
         (_, height, width, channels), (fine, middle, coarse) = frame_shape, self.filters
         own = {"dtype": self.dtype_policy}
-        biased = {"use_bias": True} | own
+        biased: dict[str, Any] = {"use_bias": True} | own
         inputs = fine, fine, fine, middle, middle, coarse, fine + middle
         for name, count in zip(LOWER | UPPER, inputs, strict=True):
             _built(self.cells[name], count)
