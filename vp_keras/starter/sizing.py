@@ -78,13 +78,14 @@ def choose_schedule(draft: Draft, limits: Budget) -> None:
     large = shrunk((height, width), limits.side) != [height, width]
     parts, _ = Recipe({"data": draft.data, "model": draft.values["model"]}).build()
     model = InUnits(parts.model, data).model
-    if large and not model.fixes_frame_size:
+    adversarial = len(model.groups()) > 1  # A discriminator is built for whole frames.
+    if large and not model.fixes_frame_size and not adversarial:
         crop = {"type": "crop", "size": [limits.side] * 2}
         draft.choose("train.augment", [crop], "trains on parts; forecasts are of whole frames")
     tuning = draft.values["train"].get("from_run")
     rate = {"type": "one_cycle", "peak": 5e-4 if tuning else 3e-3, "warmup": 0.1}
     optimizer = draft.values["train"].get("optimizer", {})
-    if (model.stochastic or len(model.groups()) > 1) and not tuning:
+    if (model.stochastic or adversarial) and not tuning:
         draft.findings.append(
             "This model starts from nothing, not from persistence, at the least size that works. "
             "Widen it and train longer for good forecasts."
