@@ -34,7 +34,9 @@ class SAVP(Predictor):
             discriminator, and `vae_gan`, SAVP itself, has the encoder and two discriminators.
         warp: `cdna` predicts four 5×5 kernels a frame, which fixes the frame size. `dna` predicts
             them for each pixel, and `flow` predicts four flow fields.
-        latent_size: Entries of each step's latent.
+        latent_size: Entries of the latent.
+        latent_per: A new latent for each `step`, as published, or one for the whole `clip`, whose
+            posterior averages the encoder's outputs. That keeps a sample to one course.
         action_size: Entries of the data's `actions`; 0 to use none.
         state_size: Entries of the data's `states`, which it then predicts too; 0 to use none.
         down_filters: Channels of the blocks that each halve the frame.
@@ -70,6 +72,7 @@ class SAVP(Predictor):
         variant: Literal["deterministic", "vae", "gan", "vae_gan"] = "vae_gan",
         warp: Warp = "cdna",
         latent_size: Count = 8,
+        latent_per: Literal["step", "clip"] = "step",
         action_size: Size = 0,
         state_size: Size = 0,
         down_filters: tuple[Count, ...] = (32, 64, 128),
@@ -105,6 +108,7 @@ class SAVP(Predictor):
             raise OptionError("flow_weight", f"It needs the flow warp, not {warp}.")
         vae, gan = "vae" in variant, "gan" in variant
         self.latent_size = latent_size if vae or gan else 0
+        self.one_latent = latent_per == "clip"
         self.entries = {"actions": action_size, "states": state_size}
         self.needs = ("frames", *(name for name, size in self.entries.items() if size))
         self.judged_frames, self.sampling = judged_frames, sampling
@@ -212,7 +216,7 @@ class SAVP(Predictor):
         inputs = {name: inputs[name] for name in self.needs}
         if "actions" in inputs:
             inputs["actions"] = _leading_actions(inputs["actions"], steps)
-        if self.encoder:
+        if self.encoder and not self.one_latent:
             # The last frame is paired with itself and then ignored, so the batch is never empty.
             after = ops.concatenate([frames[:, 1:], frames[:, -1:]], axis=1)
             actions = inputs["actions"][:, :context] if "actions" in inputs else None
@@ -230,6 +234,8 @@ class SAVP(Predictor):
         """Draws from the encoder's `moments` between context frames, and then from N(0, I)."""
         if not self.latent_size:
             return None
+        if self.one_latent:
+            return _held(noise.fold("prior").normal(1, self.latent_size), steps)
         draws = normal_draws(noise.fold("prior"), steps, self.latent_size)
         if moments is None:
             return draws
@@ -303,8 +309,11 @@ class SAVP(Predictor):
         if self.encoder:
             actions = inputs.get("actions")
             moments = self.encoder.encode(frames[:, :-1], frames[:, 1:], actions, training)
-            draws = step.noise.fold("posterior").normal(steps, self.latent_size)
-            latents.append(gaussian_sample(*moments, draws))
+            if self.one_latent:
+                mean, log_variance = (ops.mean(each, axis=1, keepdims=True) for each in moments)
+                moments = mean, log_variance
+            draws = step.noise.fold("posterior").normal(*moments[0].shape[1:])
+            latents.append(_held(gaussian_sample(*moments, draws), steps))
         if "prior" in self.rollouts and self.latent_size:
             latents.append(self._prior_latents(step.noise, moments, step.context, steps))
         if self.sampling:
@@ -356,6 +365,11 @@ def _check_sizes(sizes: Sizes, encoder_filters: tuple[int, ...]) -> None:
 
 def _repeated(tensors: tuple[Tensor, ...], times: int) -> Any:
     return tensors if times == 1 else tuple(ops.repeat(x, times, axis=0) for x in tensors)
+
+
+def _held(latents: Tensor, steps: Tensor) -> Tensor:
+    """Repeats a clip's one latent for every step."""
+    return ops.broadcast_to(latents, (ops.shape(latents)[0], steps, latents.shape[-1]))
 
 
 def _in_context(frames: Tensor, context: Tensor, steps: Tensor) -> Tensor:

@@ -4,7 +4,8 @@ data:
 model:
   type: savp
   variant: vae
-  latent_size: 4
+  latent_size: 2
+  latent_per: clip  # with one for each step, most samples change course
   down_filters: [8, 16]
   up_filters: [8, 8]
   head_filters: 8
@@ -13,18 +14,17 @@ model:
   init_scale: 0.1
   initial_log_variance: -6  # from 0, the latent goes unused and the forecast blurs
   encoder_filters: [16, 32]
-  sampling: {type: inverse_sigmoid, k: 35}
   loss: mse  # under mae, the safest guess is a blank frame
-  kl_weight: 2e-3
-  kl_ramp: [0.35, 0.6]
+  kl_weight: 2e-4
+  kl_ramp: [0.45, 0.7]
 train:
-  steps: 900
+  steps: 700
   batch_size: 12
   optimizer:
     type: adam
     learning_rate: {type: linear, peak: 1e-3, decay: 0.3}  # faster, and kernel taps die
   clip_norm: 0.3
-  checkpoint_every: 100
+  checkpoint_every: 200
   validation_clips: 16
 eval:
   metrics: [mse]

@@ -196,6 +196,20 @@ def test_a_gan_alone_reconstructs_from_the_prior_and_can_use_the_log_loss_and_sm
     assert_close(found["flow"], 2 * sum(each.mean((1, 2, 3)) for each in changes), 1e-4)
 
 
+def test_a_latent_for_the_whole_clip_averages_the_encoder_and_is_drawn_once():
+    model = small(variant="vae", latent_per="clip", **SHALLOW)
+    plain, batch = Plain(model), {"frames": BATCH["frames"][:, :4]}
+    use_truth = np.array([[True, True, False]] * 2)
+    mean, log_variance = (each.mean(1, keepdims=True) for each in plain.encode(batch["frames"]))
+    latent = mean + np.exp(log_variance / 2) * NOISE.fold("posterior").normal(1, 2).numpy()
+    rolled = plain.roll_out(batch, latent.repeat(3, 1), use_truth)["frames"]
+    errors = np.abs(rolled - batch["frames"][:, 1:]).mean((1, 2, 3, 4))
+    assert_close(model.loss_terms(tensors(batch), at(0, "model"))["mae"], errors, 1e-4)
+    latents = NOISE.fold("prior").normal(1, 2).numpy().repeat(3, 1)
+    expected = plain.roll_out(batch, latents, use_truth)["frames"][:, 1:]
+    assert_close(forecast(model, horizon=2), expected, 1e-4)
+
+
 def test_an_undecided_discriminator_and_a_shifted_posterior_cost_what_they_should():
     model = small(latent_size=8, **SHALLOW)
     for discriminator in model.discriminators.values():
