@@ -63,7 +63,7 @@ def folded(kernel: Tensor, resampling: Resampling) -> Tensor:
 
 @functools.cache
 def _folding(size: int, resampling: Resampling) -> np.ndarray:
-    cell, place, tap = np.ix_([-1, 0, 1], [0, 1], np.arange(size) - (size - 1) // 2)
+    cell, place, tap = np.ix_(np.arange(-1, 2), np.arange(2), np.arange(size) - (size - 1) // 2)
     beyond = 2 * cell + place - tap
     if resampling == "stride":
         share = 1.0 * (beyond == 0)

@@ -20,7 +20,7 @@ model:
   judged_frames: 4
   loss: mse
 train:
-  steps: 120
+  steps: 80
   batch_size: 4
   optimizer: {type: adam, beta_1: 0.5, learning_rate: 5e-3}
-  checkpoint_every: 120
+  checkpoint_every: 80
