@@ -1,4 +1,4 @@
-# A small model on a slow and a fast digit, which need no files. About two minutes on a CPU core.
+# A small model on a slow and a fast digit, which need no files.
 # benchmarks/wavelet_ablation.py trains this and the digits_* recipes that leave modules out.
 data:
   type: two_speed_digits
