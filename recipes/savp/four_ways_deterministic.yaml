@@ -2,5 +2,7 @@
 extends: savp/four_ways_vae
 model:
   variant: deterministic
+  sampling: {type: inverse_sigmoid, k: 35}
 train:
   steps: 300
+  checkpoint_every: 100
