@@ -12,7 +12,7 @@ demo: $(VENV)/.installed
 	@echo "To see the curves, run: $(BIN)/tensorboard --logdir runs/demo/logs"
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 # The plugins that need an extra, and a slice of the core on the older Keras that comes with them.
 test-extras: $(EXTRAS_VENV)/.installed-extras

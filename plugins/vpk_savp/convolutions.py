@@ -12,7 +12,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from vp_keras.layers import Convolution, Layer
+from vp_keras.layers import Layer, prepare_convolution
 from vp_keras.typing import Shape, Tensor
 
 Resampling = Literal["same", "pool", "stride", "enlarge"]
@@ -29,14 +29,6 @@ def dense(
     layer = keras.layers.Dense(units, kernel_initializer=initializer(init_scale), dtype=dtype)
     layer.build((None, inputs))
     return layer
-
-
-def correlation(kernel: Tensor, like: Tensor, training: bool) -> Callable[[Tensor], Tensor]:
-    """The shared fast convolution, with a kernel that is computed rather than stored."""
-    size, _, _, filters = kernel.shape
-    layer = Convolution(filters, size, dtype=keras.backend.standardize_dtype(kernel.dtype))
-    layer.kernel = kernel
-    return layer.prepare(like, training)
 
 
 def to_depth(x: Tensor) -> Tensor:
@@ -114,7 +106,9 @@ class Conditioned(Layer):
         halves = self.resampling in ("pool", "stride")
         coarse = like[:, ::2, ::2] if halves else like
         kernel = ops.cast(self.kernel, self.compute_dtype)
-        convolve = correlation(self._coarse(kernel[:, :, : self.channels]), coarse, training)
+        convolve = prepare_convolution(
+            self._coarse(kernel[:, :, : self.channels]), coarse, training
+        )
         if self.condition_size:
             spread = _of_tiled(self._coarse(kernel[:, :, self.channels :], tiled=True), coarse)
 

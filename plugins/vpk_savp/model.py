@@ -18,9 +18,9 @@ from vpk_savp.conditions import Encoder, LatentMemory, StateModel, normal_draws
 from vpk_savp.convolutions import INIT_SCALE
 from vpk_savp.discriminator import SHORTEST, SHRINK, Discriminator, feature_distance
 from vpk_savp.generator import CANDIDATES, WARPS, Generator, Sizes, Warp
+from vpk_savp.inputs import Size, check_entries, in_context, leading_actions
+from vpk_savp.ramps import Weight, ramp
 
-Size = Annotated[int, Ge(0)]
-Weight = Annotated[float, Ge(0)]
 Moments = tuple[Tensor, Tensor]
 MOST_LEVELS = 8
 
@@ -165,12 +165,7 @@ class SAVP(Predictor):
         }
 
     def build_for(self, data: Description) -> None:
-        for name in self.needs[1:]:
-            if (shape := data.fields[name].shape) != (None, self.entries[name]):
-                raise UserError(
-                    f"model.{name[:-1]}_size is {self.entries[name]}, but the data's {name} are "
-                    f"{shape[1:]} a frame."
-                )
+        check_entries(self.entries, data)
         estimates = data.context + data.horizon - 1
         if self.discriminators and estimates < self.judged_frames:
             raise UserError(
@@ -215,14 +210,14 @@ class SAVP(Predictor):
         steps, moments = context + horizon - 1, None
         inputs = {name: inputs[name] for name in self.needs}
         if "actions" in inputs:
-            inputs["actions"] = _leading_actions(inputs["actions"], steps)
+            inputs["actions"] = leading_actions(inputs["actions"], steps)
         if self.encoder and not self.one_latent:
             # The last frame is paired with itself and then ignored, so the batch is never empty.
             after = ops.concatenate([frames[:, 1:], frames[:, -1:]], axis=1)
             actions = inputs["actions"][:, :context] if "actions" in inputs else None
             moments = _repeated(self.encoder.encode(frames, after, actions), samples)
         inputs = dict(zip(inputs, _repeated(tuple(inputs.values()), samples), strict=True))
-        use_truth = _in_context(inputs["frames"], context, steps)
+        use_truth = in_context(inputs["frames"], context, steps)
         latents = self._prior_latents(noise, moments, context, steps)
         outputs = self._roll_out(inputs, use_truth, latents, False, extras)
         outputs["prediction"] = outputs["frames"]
@@ -284,7 +279,7 @@ class SAVP(Predictor):
         terms = {term.name: self.pixel_weight * term.of_scaled(*compared) for term in self.terms}
         if moments:
             divergence = ops.mean(ops.sum(gaussian_kl(*moments), axis=-1), axis=-1)
-            terms["kl"] = self.kl_weight * self.kl_share(step) * divergence
+            terms["kl"] = self.kl_weight * ramp(step, *self.kl_ramp) * divergence
         for name, (real, fake) in pairs.items():
             scores, features = self.discriminators[name].judge(fake)
             fooling = adversarial_loss(scores, True, self.adversarial_form)
@@ -319,7 +314,7 @@ class SAVP(Predictor):
         if self.sampling:
             use_truth = self.sampling.use_truth(step, steps)
         else:
-            use_truth = _in_context(frames, step.context, steps)
+            use_truth = in_context(frames, step.context, steps)
         outputs = self._roll_out(
             {name: ops.concatenate([value] * count) for name, value in inputs.items()},
             ops.concatenate([use_truth] * count),
@@ -338,12 +333,6 @@ class SAVP(Predictor):
             adversarial_loss(each, label, self.adversarial_form)
             for each, label in zip(scores, (True, False), strict=True)
         )
-
-    def kl_share(self, step: TrainingStep) -> Tensor:
-        """How much of `kl_weight` applies at this update."""
-        start, end = (share * step.total for share in self.kl_ramp)
-        number = ops.cast(step.number, "float32")
-        return ops.where(number < end, ops.relu(number - start) / max(end - start, 1e-6), 1.0)
 
 
 def _given(value: float | None, default: float) -> float:
@@ -370,19 +359,6 @@ def _repeated(tensors: tuple[Tensor, ...], times: int) -> Any:
 def _held(latents: Tensor, steps: Tensor) -> Tensor:
     """Repeats a clip's one latent for every step."""
     return ops.broadcast_to(latents, (ops.shape(latents)[0], steps, latents.shape[-1]))
-
-
-def _in_context(frames: Tensor, context: Tensor, steps: Tensor) -> Tensor:
-    numbers = ops.arange(steps, dtype="int32")
-    return ops.broadcast_to(numbers[None] < context, (ops.shape(frames)[0], steps))
-
-
-def _leading_actions(actions: Tensor, steps: Tensor) -> Tensor:
-    """Returns an action for each step. With too few, an export fails on the reshape."""
-    clips, given, size = ops.shape(actions)
-    if isinstance(given, int) and isinstance(steps, int) and given < steps:
-        raise UserError(f"This context and horizon need {steps} actions, but there are {given}.")
-    return ops.reshape(actions[:, :steps], (clips, steps, size))
 
 
 def _excerpt(clips: Tensor, place: Tensor, length: int) -> Tensor:

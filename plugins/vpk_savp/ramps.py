@@ -1,9 +1,14 @@
 """Loss weights that rise during a run."""
 
+from typing import Annotated
+
+from annotated_types import Ge
 from keras import ops
 
 from vp_keras.models import TrainingStep
 from vp_keras.typing import Tensor
+
+Weight = Annotated[float, Ge(0)]
 
 
 def ramp(step: TrainingStep, start: float, end: float) -> Tensor:

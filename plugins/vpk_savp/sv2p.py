@@ -16,8 +16,8 @@ from vp_keras.losses import Loss, listed
 from vp_keras.models import Picture, Predictor, Sampling, TrainingStep
 from vp_keras.typing import Batch, Count, Fraction, Shape, Tensor
 from vpk_savp.conditions import StateModel
-from vpk_savp.model import Size, Weight, _in_context, _leading_actions
-from vpk_savp.ramps import ramp
+from vpk_savp.inputs import Size, check_entries, in_context, leading_actions
+from vpk_savp.ramps import Weight, ramp
 from vpk_savp.sv2p_networks import KERNEL, LOWER, SHRINK, UPPER, Generator, Posterior, States
 
 Condition = Callable[[Tensor], Tensor]
@@ -111,12 +111,7 @@ class SV2P(Predictor):
         }
 
     def build_for(self, data: Description) -> None:
-        for name in self.needs[1:]:
-            if (shape := data.fields[name].shape) != (None, self.entries[name]):
-                raise UserError(
-                    f"model.{name[:-1]}_size is {self.entries[name]}, but the data's {name} are "
-                    f"{shape[1:]} a frame."
-                )
+        check_entries(self.entries, data)
         self.build(data.batch_shape("frames", None))
 
     def build(self, frames_shape: Shape) -> None:
@@ -133,7 +128,7 @@ class SV2P(Predictor):
         if self.sampling:
             use_truth = self.sampling.use_truth(step, steps)
         else:
-            use_truth = _in_context(frames, step.context, steps)
+            use_truth = in_context(frames, step.context, steps)
         controls, states = self._controls(batch, use_truth)
         condition = self._condition(frames, controls, step.noise, used)
         estimates = self._roll_out(frames, use_truth, condition, training=True)["prediction"]
@@ -168,7 +163,7 @@ class SV2P(Predictor):
         if missing := [name for name in self.needs if name not in inputs]:
             raise UserError(f"This model needs {' and '.join(missing)} beside the frames.")
         given, context = inputs["frames"], ops.shape(inputs["frames"])[1]
-        use_truth = _in_context(given, context, context + horizon - 1)
+        use_truth = in_context(given, context, context + horizon - 1)
         controls, _ = self._controls(inputs, use_truth)
         frames, use_truth, *controls = (
             ops.repeat(x, samples, axis=0) for x in (given, use_truth, *controls)
@@ -184,7 +179,7 @@ class SV2P(Predictor):
         """Returns the actions and states that each step reads, and the estimates of the states."""
         actions = None
         if "actions" in self.needs:
-            actions = _leading_actions(inputs["actions"], ops.shape(use_truth)[1])
+            actions = leading_actions(inputs["actions"], ops.shape(use_truth)[1])
         controls = [] if actions is None else [actions]
         if self.state_model is None:
             return controls, None

@@ -11,7 +11,7 @@ def normal(*shape, seed=0):
 def randomise(layer, scale=0.3):
     """Gives every weight a random value, so that no zero bias or unit scale hides a fault."""
     for seed, weight in enumerate(layer.weights):
-        centre = 1.0 if weight.name == "gamma" else 0.0
+        centre = 1.0 if weight.name in ("gamma", "moving_variance") else 0.0
         weight.assign(centre + scale * normal(*weight.shape, seed=1000 + seed))
     return layer
 

@@ -9,7 +9,8 @@ from tests.models.tiny import CLIPS, SIZES, training_step
 from vp_keras import components, registry
 from vp_keras.layers import ConvLSTMCell
 from vp_keras.losses import AbsoluteError, SquaredError
-from vp_keras.models import Recurrent, ReverseScheduledSampling
+from vp_keras.models import CellStack, Recurrent, ReverseScheduledSampling
+from vp_keras.recipes import Recipe
 
 FRAMES = normal(2, 6, 4, 4)
 
@@ -39,7 +40,8 @@ def check_in_keras(apply, x, tmp_path):
 
 @pytest.mark.parametrize("name", registry.names("layers"))
 def test_layers(name, tmp_path):
-    check_in_keras(small("layers", name), FRAMES, tmp_path)
+    options = {"inverse_dwt_1d": {"length": 6}, "inverse_dwt_2d": {"size": (12, 7)}}.get(name, {})
+    check_in_keras(small("layers", name, **options), FRAMES, tmp_path)
 
 
 @pytest.mark.parametrize("name", registry.names("cells"))
@@ -55,8 +57,11 @@ def test_cells_over_two_steps(name, tmp_path):
 
 @pytest.mark.parametrize("name", registry.names("models"))
 def test_models(name, tmp_path):
-    model = small("models", name)
-    check_in_keras(lambda x: model(x, horizon=2), CLIPS[:, :2], tmp_path)
+    if issubclass(registry.load("models", name), CellStack):
+        model, clips = small("models", name), CLIPS[:, :2]
+    else:
+        model, clips = Recipe(f"{name}/tiny").build()[0].model, normal(2, 2, 8, 16, 1)
+    check_in_keras(lambda x: model(x, horizon=2), clips, tmp_path)
 
 
 def test_a_list_of_cells_with_per_pixel_weights(tmp_path):

@@ -4,6 +4,7 @@ from vp_keras.layers.base import Layer, serializable
 from vp_keras.layers.cell import Carry, Cell, State, Step
 from vp_keras.layers.convlstm import ConvLSTMCell
 from vp_keras.layers.convolution import Convolution, forced_algorithm
+from vp_keras.layers.convolution import prepare as prepare_convolution
 from vp_keras.layers.gates import Gates
 from vp_keras.layers.gaussian import gaussian_kl, gaussian_sample
 from vp_keras.layers.norm import FrameNorm, Norm
@@ -25,5 +26,6 @@ __all__ = [
     "forced_algorithm",
     "gaussian_kl",
     "gaussian_sample",
+    "prepare_convolution",
     "serializable",
 ]

@@ -13,6 +13,7 @@ from vp_keras.description import Description, Field
 from vp_keras.models import InUnits, TrainingStep
 from vp_keras.recipes import Recipe
 from vpk_savp.model import SAVP
+from vpk_savp.ramps import ramp
 from vpk_savp.sampling import InverseSigmoid
 
 SMALL = {
@@ -232,8 +233,8 @@ def test_the_groups_share_no_weight_and_the_discriminators_come_first(robot):
 def test_the_published_schedules():
     parts, _ = Recipe("savp/bair").build()
     model, total = parts.model, parts.train.steps
-    ramp = [float(model.kl_share(at(s))) for s in (0, 50_000, 75_000, 100_000, total)]
-    assert ramp == pytest.approx([0, 0, 0.5, 1, 1], abs=1e-6)
+    shares = [float(ramp(at(s), *model.kl_ramp)) for s in (0, 50_000, 75_000, 100_000, total)]
+    assert shares == pytest.approx([0, 0, 0.5, 1, 1], abs=1e-6)
     rate = parts.train.optimizer.rate(total)
     assert [float(rate(s)) for s in (200_000, 250_000)] == pytest.approx([2e-4, 1e-4], rel=1e-5)
 
