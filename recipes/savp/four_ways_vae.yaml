@@ -15,10 +15,10 @@ model:
   initial_log_variance: -6  # from 0, the latent goes unused and the forecast blurs
   encoder_filters: [16, 32]
   loss: mse  # under mae, the safest guess is a blank frame
-  kl_weight: 2e-4
+  kl_weight: 4e-4
   kl_ramp: [0.45, 0.7]
 train:
-  steps: 700
+  steps: 1500
   batch_size: 12
   optimizer:
     type: adam
