@@ -7,7 +7,7 @@ from keras import ops
 
 from vp_keras.description import Description
 from vp_keras.errors import UserError
-from vp_keras.typing import Tensor
+from vp_keras.typing import Batch, Tensor
 
 Size = Annotated[int, Ge(0)]
 
@@ -19,6 +19,11 @@ def check_entries(entries: dict[str, int], data: Description) -> None:
             raise UserError(
                 f"model.{name[:-1]}_size is {size}, but the data's {name} are {shape[1:]} a frame."
             )
+
+
+def check_given(needs: tuple[str, ...], inputs: Batch) -> None:
+    if missing := [name for name in needs if name not in inputs]:
+        raise UserError(f"This model needs {' and '.join(missing)} beside the frames.")
 
 
 def in_context(frames: Tensor, context: Tensor, steps: Tensor) -> Tensor:

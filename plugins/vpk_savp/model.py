@@ -18,7 +18,7 @@ from vpk_savp.conditions import Encoder, LatentMemory, StateModel, normal_draws
 from vpk_savp.convolutions import INIT_SCALE
 from vpk_savp.discriminator import SHORTEST, SHRINK, Discriminator, feature_distance
 from vpk_savp.generator import CANDIDATES, WARPS, Generator, Sizes, Warp
-from vpk_savp.inputs import Size, check_entries, in_context, leading_actions
+from vpk_savp.inputs import Size, check_entries, check_given, in_context, leading_actions
 from vpk_savp.ramps import Weight, ramp
 
 Moments = tuple[Tensor, Tensor]
@@ -204,8 +204,7 @@ class SAVP(Predictor):
         samples: int = 1,
         extras: tuple[str, ...] = (),
     ) -> Batch:
-        if missing := [name for name in self.needs if name not in inputs]:
-            raise UserError(f"This model needs {' and '.join(missing)} beside the frames.")
+        check_given(self.needs, inputs)
         frames, context = inputs["frames"], ops.shape(inputs["frames"])[1]
         steps, moments = context + horizon - 1, None
         inputs = {name: inputs[name] for name in self.needs}

@@ -10,13 +10,13 @@ from keras import ops
 from vp_keras import backend
 from vp_keras.backend import Noise
 from vp_keras.description import Description
-from vp_keras.errors import OptionError, UserError
+from vp_keras.errors import OptionError
 from vp_keras.layers import gaussian_kl, gaussian_sample, serializable
 from vp_keras.losses import Loss, listed
 from vp_keras.models import Picture, Predictor, Sampling, TrainingStep
 from vp_keras.typing import Batch, Count, Fraction, Shape, Tensor
 from vpk_savp.conditions import StateModel
-from vpk_savp.inputs import Size, check_entries, in_context, leading_actions
+from vpk_savp.inputs import Size, check_entries, check_given, in_context, leading_actions
 from vpk_savp.ramps import Weight, ramp
 from vpk_savp.sv2p_networks import KERNEL, LOWER, SHRINK, UPPER, Generator, Posterior, States
 
@@ -160,8 +160,7 @@ class SV2P(Predictor):
         samples: int = 1,
         explained: bool = False,
     ) -> Batch:
-        if missing := [name for name in self.needs if name not in inputs]:
-            raise UserError(f"This model needs {' and '.join(missing)} beside the frames.")
+        check_given(self.needs, inputs)
         given, context = inputs["frames"], ops.shape(inputs["frames"])[1]
         use_truth = in_context(given, context, context + horizon - 1)
         controls, _ = self._controls(inputs, use_truth)
