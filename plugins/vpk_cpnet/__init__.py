@@ -1,0 +1,1 @@
+"""CPNet: video classification from correspondence proposals."""

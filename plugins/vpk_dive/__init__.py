@@ -1,0 +1,1 @@
+"""DIVE and DDPAE: objects, and what was missing of them."""

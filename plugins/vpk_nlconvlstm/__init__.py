@@ -1,0 +1,1 @@
+"""NL-ConvLSTM: restoring compressed video."""

@@ -1,0 +1,1 @@
+"""Runs from OpenSTL's checkpoints."""

@@ -1,0 +1,1 @@
+"""SimVP and TAU."""
