@@ -9,6 +9,7 @@ from vp_keras.layers.gates import Gates
 from vp_keras.layers.gaussian import gaussian_kl, gaussian_sample
 from vp_keras.layers.norm import FrameNorm, Norm
 from vp_keras.layers.patches import Patch, Unpatch
+from vp_keras.layers.spatial_transformer import crop_boxes, paste_boxes
 
 __all__ = [
     "Carry",
@@ -23,9 +24,11 @@ __all__ = [
     "State",
     "Step",
     "Unpatch",
+    "crop_boxes",
     "forced_algorithm",
     "gaussian_kl",
     "gaussian_sample",
+    "paste_boxes",
     "prepare_convolution",
     "serializable",
 ]
