@@ -9,6 +9,7 @@ from vp_keras.layers.gates import Gates
 from vp_keras.layers.gaussian import gaussian_kl, gaussian_sample
 from vp_keras.layers.norm import FrameNorm, Norm
 from vp_keras.layers.patches import Patch, Unpatch
+from vp_keras.layers.resnet import ResNet
 from vp_keras.layers.spatial_transformer import crop_boxes, paste_boxes
 
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "Layer",
     "Norm",
     "Patch",
+    "ResNet",
     "State",
     "Step",
     "Unpatch",
