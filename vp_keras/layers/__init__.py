@@ -7,6 +7,7 @@ from vp_keras.layers.convolution import Convolution, forced_algorithm
 from vp_keras.layers.convolution import prepare as prepare_convolution
 from vp_keras.layers.gates import Gates
 from vp_keras.layers.gaussian import gaussian_kl, gaussian_sample
+from vp_keras.layers.nearest import nearest_rows
 from vp_keras.layers.norm import FrameNorm, Norm
 from vp_keras.layers.patches import Patch, Unpatch
 from vp_keras.layers.resnet import ResNet
@@ -30,6 +31,7 @@ __all__ = [
     "forced_algorithm",
     "gaussian_kl",
     "gaussian_sample",
+    "nearest_rows",
     "paste_boxes",
     "prepare_convolution",
     "serializable",
