@@ -3,6 +3,7 @@
 from vp_keras.models.contracts import Model, Picture, Predictor, TrainingStep
 from vp_keras.models.in_units import InUnits, filled
 from vp_keras.models.recurrent import CellStack, Recurrent, UniformStack
+from vp_keras.models.restorer import Restorer
 from vp_keras.models.sampling import ReverseScheduledSampling, Sampling, ScheduledSampling
 from vp_keras.models.streaming import Streaming
 
@@ -13,6 +14,7 @@ __all__ = [
     "Picture",
     "Predictor",
     "Recurrent",
+    "Restorer",
     "ReverseScheduledSampling",
     "Sampling",
     "ScheduledSampling",
