@@ -1,5 +1,6 @@
 """The contracts that models follow, and the predictor that stacks any cell."""
 
+from vp_keras.models.classifier import Classifier
 from vp_keras.models.contracts import Model, Picture, Predictor, TrainingStep
 from vp_keras.models.in_units import InUnits, filled
 from vp_keras.models.recurrent import CellStack, Recurrent, UniformStack
@@ -9,6 +10,7 @@ from vp_keras.models.streaming import Streaming
 
 __all__ = [
     "CellStack",
+    "Classifier",
     "InUnits",
     "Model",
     "Picture",
