@@ -18,7 +18,7 @@ import numpy as np
 
 from benchmarks import jax_steps
 from vp_keras.evaluation.inference import Inference
-from vp_keras.evaluation.scoring import Evaluation, score
+from vp_keras.evaluation.scoring import evaluation, score
 from vp_keras.metrics.pixel import MSE
 from vp_keras.recipes.sections import Eval
 
@@ -87,7 +87,7 @@ def main():
     trainer = jax_steps.Trainer(trained, parts.train)
     monitor = Eval([MSE()], split="validation", clips=parts.train.validation_clips)
     options.output.mkdir(parents=True)
-    history = train(trainer, splits.train, model, Evaluation(inference, splits, monitor))
+    history = train(trainer, splits.train, model, evaluation(inference, splits, monitor))
 
     scores, preview = score(inference, splits, parts.eval)
     print(json.dumps({key: scores[key] for key in ("metrics", "baselines")}, indent=2))

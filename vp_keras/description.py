@@ -9,6 +9,7 @@ from vp_keras.encoding import Encoding, brightness
 from vp_keras.typing import Batch
 
 Role = Literal["observed", "known", "target", "scoring"]
+Task = Literal["prediction", "restoration", "classification"]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -61,7 +62,7 @@ class Description:
     Args:
         fields: Always includes `frames`, shaped `(None, H, W, C)`.
         context: Frames that inference is given.
-        horizon: Frames that follow them in a clip.
+        horizon: Frames that follow them in a clip. 0 unless the task is prediction.
         range: Least and greatest value, in the data's units.
         pictures: Whether stored integers are brightness, which decodes to [0, 1]. Other data is
             physical: `encoding` decodes it, and its frames are NaN where there is no data.
@@ -73,6 +74,10 @@ class Description:
         stated: The packing and units that the training files gave. A file that gives others is
             decoded by its own. None: what files state is not used.
         bounds: Each channel's least and greatest value in the training clips of physical data.
+        task: Clips for restoration also hold `clean` frames, and those for classification a
+            `label`. `frames` is always what the model is given.
+        classes: The name of each label.
+        mirrored: Each class's label once left and right are swapped, where that is known.
     """
 
     fields: dict[str, Field]
@@ -87,6 +92,9 @@ class Description:
     stored_as: str | None = None
     stated: dict[str, Any] | None = None
     bounds: tuple[tuple[float, float], ...] = ()
+    task: Task = "prediction"
+    classes: tuple[str, ...] = ()
+    mirrored: tuple[int, ...] | None = None
 
     @classmethod
     def of_frames(cls, shape: tuple[int, ...], **facts: Any) -> "Description":
@@ -105,6 +113,8 @@ class Description:
             "encoding": Encoding.from_json(saved.get("encoding", {})),
             "layout": Layout.from_json(saved.get("layout", {})),
             "bounds": tuple(map(tuple, saved.get("bounds", ()))),
+            "classes": tuple(saved.get("classes", ())),
+            "mirrored": tuple(saved.get("mirrored") or ()) or None,
         }
         return cls(**facts)
 

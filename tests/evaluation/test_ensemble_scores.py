@@ -8,7 +8,8 @@ from vp_keras import UserError
 from vp_keras.cli.tables import print_scores
 from vp_keras.description import Description
 from vp_keras.evaluation import scoring
-from vp_keras.evaluation.scoring import Evaluation, score
+from vp_keras.evaluation.forecasting import PredictionEvaluation
+from vp_keras.evaluation.scoring import score
 from vp_keras.metrics import CRPS, CSI, MAE, MSE, PSNR, RMSE, SSIM, Diversity, measure
 from vp_keras.metrics.tally import Scheme, Tally
 from vp_keras.recipes.sections import Eval
@@ -95,7 +96,9 @@ def test_a_deterministic_model_runs_once_and_has_no_diversity(capsys):
 
 def test_the_preview_shows_samples_and_their_spread_even_if_one_is_scored():
     frames = np.full((1, 4, 4, 4, 1), 20, "float32")
-    evaluation = Evaluation(*setting(frames, lambda last, seed: last + seed), Eval([MAE()]))
+    evaluation = PredictionEvaluation(
+        *setting(frames, lambda last, seed: last + seed), Eval([MAE()])
+    )
     assert evaluation.run().scores["metrics"] == {"mae": 0}
     shown = {label: clips[0][-1].mean() for label, clips in evaluation.preview.rows.items()}
     samples = {"sample 1": 20, "sample 2": 21, "sample 3": 22}

@@ -9,7 +9,8 @@ from vp_keras.cli.tables import print_scores
 from vp_keras.data import Clips, Splits
 from vp_keras.description import Description
 from vp_keras.evaluation import Baseline, Constant, Persistence, inference
-from vp_keras.evaluation.scoring import Evaluation, score
+from vp_keras.evaluation.forecasting import PredictionEvaluation
+from vp_keras.evaluation.scoring import score
 from vp_keras.metrics import CRPS, CSI, FSS, HSS, MAE, MSE, PSNR, RMSE, SSIM, Frechet, Metric
 from vp_keras.recipes.sections import Eval
 
@@ -173,7 +174,9 @@ def test_baselines_see_only_the_context_and_are_scored_once():
             return super().__call__(inputs, horizon)
 
     model, splits = setting(rain())
-    evaluation = Evaluation(model, splits, Eval([MSE()], baselines=[Persistence(), Spy()]))
+    evaluation = PredictionEvaluation(
+        model, splits, Eval([MSE()], baselines=[Persistence(), Spy()])
+    )
     first = evaluation.run().scores
     model.rule = noisy
     second = evaluation.run().scores

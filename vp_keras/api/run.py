@@ -1,10 +1,9 @@
 """A trained run."""
 
 import dataclasses
-import logging
 import operator
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -16,22 +15,22 @@ from vp_keras.data.input_fields import wanted_fields
 from vp_keras.data.inputs import Context, InputOptions, read_input
 from vp_keras.description import Description
 from vp_keras.errors import OptionError, UserError
+from vp_keras.evaluation.base import Scored
 from vp_keras.evaluation.explaining import Explainer
 from vp_keras.evaluation.inference import Inference
-from vp_keras.evaluation.scoring import Scored, score
+from vp_keras.evaluation.scoring import score
 from vp_keras.export import writing
 from vp_keras.models import InUnits
 from vp_keras.pictures import explanations
 from vp_keras.progress import progress
 from vp_keras.recipes import Recipe
 from vp_keras.recipes.assembly import from_overrides
-from vp_keras.recipes.sections import MAX_SAMPLES, SEEDS, Eval
+from vp_keras.recipes.sections import SEEDS, Eval
 from vp_keras.runs import provenance
 from vp_keras.runs.folder import RunFolder
 from vp_keras.training.fit import open_data
-from vp_keras.typing import MAX_FRAMES, Batch
+from vp_keras.typing import Batch
 
-MAX_OUTPUT_BYTES = 2**32
 MAX_EXPLAINED_CLIPS = 16
 MAX_EXPLAINED_FRAMES = 200
 MAX_EXPLAINED_BYTES = 2**28  # Of the forecast. Its pictures are many times larger.
@@ -39,13 +38,8 @@ MAX_EXPLAINED_BYTES = 2**28  # Of the forecast. Its pictures are many times larg
 Source: TypeAlias = np.ndarray | Mapping[str, np.ndarray] | str | os.PathLike[str]
 
 
-def load(path: str | os.PathLike[str]) -> "Run":
-    """Opens a run folder with its best weights. The training data is not needed."""
-    return Run(RunFolder(Path(path)))
-
-
 class Run:
-    """A trained model, in its data's units.
+    """A trained model, in its data's units. Each task's subclass adds `predict`.
 
     Attributes:
         folder: The paths of the run's files.
@@ -71,49 +65,18 @@ class Run:
             source: As the `frames` of `predict`.
             overrides: How it differs from the training files, such as `data.no_data=0`.
         """
+        return self._read(source, overrides, self.data)
+
+    def _read(self, source: Source, overrides: Sequence[str], data: Description) -> Context:
         options = from_overrides(InputOptions, "An input", "data", overrides)
         try:
-            return read_input(source, self.data, options, self._fields)
+            return read_input(source, data, options, self._fields)
         except OptionError as error:
             raise UserError(f"data.{error}") from error
 
-    def predict(
-        self,
-        frames: Source | Context,
-        horizon: int | None = None,
-        *,
-        samples: int | None = None,
-        seed: int = 0,
-        clip: bool = True,
-    ) -> np.ndarray:
-        """Continues `frames` from their end.
-
-        Args:
-            frames: `(T, H, W, C)` or `(B, T, H, W, C)`, a file, a folder, or what `read` gives.
-                Floats are in the data's units; integers are stored values, decoded as the
-                training data was. For a model that needs other fields, such as `actions`, it is
-                a mapping, or a `.npz` or HDF5 file, with those and `frames`.
-            horizon: Frames to predict. Default: as in training.
-            samples: Forecasts to make, along a new first axis. Sample `k` has the seed `seed + k`.
-            seed: Picks the sample of a stochastic model.
-            clip: Whether to keep the result within the data's range.
-
-        Returns:
-            float32 of the same rank, in the data's units, and NaN where the context has no data.
-        """
-        count = 1 if samples is None else operator.index(samples)
-        if not 1 <= count <= MAX_SAMPLES:
-            raise UserError(f"There can be 1 to {MAX_SAMPLES:,} samples, not {count:,}.")
-        context = frames if isinstance(frames, Context) else self.read(frames)
-        seeds = _seeds(seed, count)
-        inputs, horizon = self._request(context, horizon, MAX_FRAMES, MAX_OUTPUT_BYTES, count)
-        if count > 1 and not self._inference.stochastic:
-            logging.getLogger(__name__).warning(
-                "This model is deterministic, so its %d samples are the same.", count
-            )
-        prediction = self._inference.samples(inputs, horizon, seeds, clip)["prediction"]
-        prediction = prediction if context.frames.ndim == 5 else prediction[:, 0]
-        return prediction[0] if samples is None else prediction
+    def predict_to(self, source: Path, overrides: Sequence[str], output: Path | None) -> str:
+        """Does what `vpk predict` does, and returns the text that it prints."""
+        raise NotImplementedError
 
     def explain(
         self,
@@ -123,24 +86,24 @@ class Run:
         seed: int = 0,
         output: str | os.PathLike[str] | None = None,
     ) -> dict[str, np.ndarray]:
-        """Forecasts as `predict` does, and returns the model's own pictures.
+        """Runs the model on `context` frames as `predict` does, and returns the model's own pictures.
 
         Args:
             output: A new or empty folder to draw them into.
 
         Returns:
             `context`, `prediction`, and `(T, h, w, K)` for each of `model.model.pictures`, less
-            any padding. Each has a batch axis if `frames` has.
+            any padding; boxes and arrows keep their own shapes. Each has a batch axis if `frames` has.
         """
         if not self._explainer.pictures:
             raise UserError(
                 f"The model of {self.folder.path}, {type(self.model.model).__name__}, offers no "
-                "pictures of its own. `vpk predict -o FILE.gif` draws its forecast."
+                "pictures of its own. `vpk predict` gives its answer."
             )
         if output is not None:
             explanations.check_target(Path(output))
         context = frames if isinstance(frames, Context) else self.read(frames)
-        (seed,), batched = _seeds(seed, 1), context.frames.ndim == 5
+        (seed,), batched = seed_range(seed, 1), context.frames.ndim == 5
         inputs, horizon = self._request(context, horizon, MAX_EXPLAINED_FRAMES, MAX_EXPLAINED_BYTES)
         if (count := len(inputs["frames"])) > MAX_EXPLAINED_CLIPS:
             raise UserError(f"At most {MAX_EXPLAINED_CLIPS} clips can be explained, not {count:,}.")
@@ -151,7 +114,7 @@ class Run:
         return stack(map(explanations.arrays, clips)) if batched else explanations.arrays(clips[0])
 
     def evaluate(self, *overrides: str) -> dict[str, Any]:
-        """Scores the held-out clips beside persistence.
+        """Scores the held-out clips beside the baselines.
 
         Args:
             overrides: Of `data` and `eval`, such as `data.horizon=20`.
@@ -168,7 +131,11 @@ class Run:
             if "=" in override and not override.startswith(("data.", "data=", "eval.", "eval=")):
                 raise UserError(f"{override!r}: only `data` and `eval` can change after training.")
         # Data of another type starts from the run's lengths, not from that type's defaults.
-        lengths = f"data.context={self.data.context}", f"data.horizon={self.data.horizon}"
+        lengths: tuple[str, ...] = (
+            f"data.context={self.data.context}",
+            f"data.horizon={self.data.horizon}",
+        )
+        lengths = lengths if self.data.task == "prediction" else ()
         whole = any(override.startswith("data=") for override in overrides)
         recipe = Recipe(self.folder.recipe, overrides if whole else lengths + overrides)
         parts, _ = recipe.build()
@@ -201,6 +168,10 @@ class Run:
         """Returns a forecast's inputs and horizon, within `longest` frames and `largest` bytes."""
         frames = context.frames
         self._check_frames(frames.shape[-3:])
+        if self.data.task != "prediction":
+            if horizon is not None:
+                raise UserError(f"This run is for {self.data.task}, which has no horizon.")
+            return context.inputs(self._fields, 0), 0
         horizon = self.data.horizon if horizon is None else operator.index(horizon)
         fitting = largest * frames.shape[-4] // frames.nbytes
         most = min(longest, fitting)
@@ -221,13 +192,16 @@ class Run:
 
     def _check_data(self, other: Description) -> None:
         self._check_frames(other.frame_shape)
+        if other.classes != self.data.classes:
+            odd = sorted(set(other.classes) ^ set(self.data.classes))[:5] or ["their order"]
+            raise UserError(f"The data's classes differ from the run's in {', '.join(odd)}.")
         if other.range != self.data.range:
             raise UserError(f"The run's range is {self.data.range}, the data's {other.range}.")
         if other.units != self.data.units:
             raise UserError(f"The run's units are {self.data.units}, the data's {other.units}.")
 
 
-def _seeds(first: int, count: int) -> range:
+def seed_range(first: int, count: int) -> range:
     if not 0 <= operator.index(first) <= SEEDS - count:
         raise UserError(f"The seed can be 0 to {SEEDS - count}, not {first}.")
     return range(first, first + count)

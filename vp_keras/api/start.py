@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from vp_keras.api.run import Run, load
+from vp_keras.api.loading import load
+from vp_keras.api.run import Run
 from vp_keras.data.dataset import Splits, stack
 from vp_keras.errors import UserError
 from vp_keras.evaluation.scoring import check_scoring

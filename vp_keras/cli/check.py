@@ -6,7 +6,7 @@ import click
 
 import vp_keras
 from vp_keras.cli import arguments
-from vp_keras.cli.tables import print_table
+from vp_keras.cli.tables import clip_length, print_table
 
 
 @click.command("check")
@@ -24,7 +24,9 @@ def print_report(report: dict[str, Any]) -> None:
     print_table([["split", "sequences", "clips"], *rows])
     for note in report["notes"]:
         click.echo(note)
-    click.echo(f"\nClip:       {data['context']} -> {data['horizon']} frames")
+    click.echo(f"\nClip:       {clip_length(data)}")
+    if data["classes"]:
+        click.echo(f"Classes:    {len(data['classes']):,}")
     for name, field in data["fields"].items():
         shape = ", ".join(str(size or "T") for size in field["shape"])
         click.echo(f"Field:      {name}, {field['dtype']} ({shape})")

@@ -1,4 +1,3 @@
-import dataclasses
 from pathlib import Path
 
 import click
@@ -16,42 +15,39 @@ from vp_keras.errors import UserError
     "-o",
     "--output",
     type=arguments.PATH,
-    required=True,
-    help="A .mp4, .gif, .npy or .h5 file, or a new folder for frames.",
+    help="A .mp4, .gif, .npy or .h5 file, or a new folder for frames. A classifier needs none.",
 )
 @arguments.horizon
 @click.option("--samples", type=int, help="Forecasts to make, with the seeds from --seed on.")
 @arguments.seed
+@click.option("--impute", is_flag=True, help="Give INPUT back with what was missing filled in.")
 @click.option("--no-clip", is_flag=True, help="Let values leave the data's range.")
 def command(
     run: Path,
     source: Path,
     overrides: tuple[str, ...],
-    output: Path,
+    output: Path | None,
     horizon: int | None,
     samples: int | None,
     seed: int,
+    impute: bool,
     no_clip: bool,
 ) -> None:
-    """Continue a video, an array or a folder of frames from its last frames.
+    """Continue, restore or classify a video, an array or a folder of frames.
 
     INPUT is read as the training files were. KEY=VALUE says how it differs, as data.no_data=0 does.
     If the model needs actions or other fields, give a .npz or .h5 file of those and `frames`.
     """
-    from vp_keras.pictures import outputs
-
-    outputs.check_target(output)
-    if output.exists() and output.resolve().is_relative_to(source.resolve()):
-        raise UserError(f"{output} is the input. Write the forecast somewhere else.")
+    if output and output.exists() and output.resolve().is_relative_to(source.resolve()):
+        raise UserError(f"{output} is the input. Write the result somewhere else.")
     trained = vp_keras.load(run)
-    if trained.depends_on(output):
-        raise UserError(f"{output} is the run's weights or data. Write the forecast elsewhere.")
-    context = trained.read(source, *overrides)
-    prediction = trained.predict(context, horizon, samples=samples, seed=seed, clip=not no_clip)
-    data = dataclasses.replace(trained.data, time_step=context.time_step)
-    times = context.valid_times(prediction.shape[-4])
-    if samples is None:
-        outputs.write(output, prediction, data, times)
-    else:
-        outputs.write_samples(output, prediction, seed, data, times)
-    click.echo(output)
+    if output and trained.depends_on(output):
+        raise UserError(f"{output} is the run's weights or data. Write the result elsewhere.")
+    task = trained.data.task
+    options = {"horizon": horizon, "samples": samples, "seed": seed or None}
+    options = {k: v for k, v in (options | {"impute": impute or None}).items() if v is not None}
+    if options and task != "prediction":
+        raise UserError(f"--{min(options)} is for prediction, and this run is for {task}.")
+    if no_clip and task != "classification":
+        options["clip"] = False
+    click.echo(trained.predict_to(source, overrides, output, **options))

@@ -61,11 +61,16 @@ def _print_curves(curves: dict[str, dict[str, list]], horizon: int) -> None:
         _print_columns(["lead", *(f"+{t + 1}" for t in range(horizon))], columns, len(columns))
 
 
+def clip_length(facts: dict[str, Any]) -> str:
+    future = f" -> {facts['horizon']}" if facts["horizon"] else ""
+    return f"{facts['context']}{future} frames"
+
+
 def _heading(protocol: dict[str, Any]) -> str:
     height, width, _ = protocol["frame_shape"]
     sentences = [
-        f"{protocol['clips']:,} {protocol['split']} clips, {protocol['context']} -> "
-        f"{protocol['horizon']} frames of {height}x{width}."
+        f"{protocol['clips']:,} {protocol['split']} clips, "
+        f"{clip_length(protocol)} of {height}x{width}."
     ]
     if protocol["units"]:
         sentences.append(f"Units: {protocol['units']}.")
@@ -77,9 +82,9 @@ def _heading(protocol: dict[str, Any]) -> str:
             if protocol["stochastic"]
             else f"The model is deterministic, so its {samples} samples are the same."
         )
-    if protocol["masked_share"]:
+    if protocol.get("masked_share"):
         sentences.append(f"{100 * protocol['masked_share']:.3g}% of pixels are not scored.")
-    for name, count in protocol["counts"]["model"].items():
+    for name, count in protocol.get("counts", {}).get("model", {}).items():
         metric, skipped, what = name.rpartition("_skipped_")
         if skipped:
             sentences.append(f"{metric} leaves out {count:,} {what} with such pixels.")

@@ -27,5 +27,6 @@ def command(recipe: str, overrides: tuple[str, ...], output: Path | None) -> Non
     folder = run.folder
     print_scores(json.loads(folder.scores.read_bytes()), by_lead=False)
     click.echo(f"\nRun:       {folder.path}")
-    click.echo(f"Forecasts: {folder.forecast}")
+    title = "Forecasts:" if run.data.task == "prediction" else "Examples:"
+    click.echo(f"{title:11}{folder.forecast}")
     click.echo(f"Curves:    tensorboard --logdir {shlex.quote(str(folder.logs))}")

@@ -19,11 +19,19 @@ MEAN_VALUES = 2**26
 class Persistence(Baseline):
     """Repeats the last context frame. Where that has no data, it repeats the last observation."""
 
+    def fit(self, train_clips: Clips, description: Description) -> None:
+        self.observed = [name for name, f in description.fields.items() if f.role == "observed"]
+
     def __call__(self, inputs: Batch, horizon: int) -> np.ndarray:
         frames = inputs["frames"]
         if np.isnan(frames[:, -1]).any():
             frames = ops.convert_to_numpy(filled(frames, math.nan, frames.shape[1]))
         return frames[:, -1:].repeat(horizon, axis=1)
+
+    def extras(self, inputs: Batch, horizon: int) -> Batch:
+        """Whatever else was observed, such as centres, stands still too."""
+        others = (name for name in self.observed if name != "frames")
+        return {name: inputs[name][:, -1:].repeat(horizon, axis=1) for name in others}
 
 
 class Constant(Baseline):
@@ -59,3 +67,6 @@ class Constant(Baseline):
     def __call__(self, inputs: Batch, horizon: int) -> np.ndarray:
         clips, _, *frame = inputs["frames"].shape
         return np.full((clips, horizon, *frame), self.level)
+
+    def extras(self, inputs: Batch, horizon: int) -> Batch:
+        return dict.fromkeys(["imputed", "reconstruction"], self(inputs, inputs["frames"].shape[1]))

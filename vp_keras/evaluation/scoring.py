@@ -1,40 +1,36 @@
-"""Scoring a model and baselines on held-out clips, a clip at a time."""
-
-import collections
-import math
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
-
-import numpy as np
+"""Scoring a model as its task asks."""
 
 from vp_keras.data.dataset import Splits
-from vp_keras.description import Description
+from vp_keras.description import Description, Task
 from vp_keras.errors import UserError
-from vp_keras.evaluation.baselines import Persistence
+from vp_keras.evaluation.base import Evaluation, OnProgress, Scored
+from vp_keras.evaluation.forecasting import PredictionEvaluation
 from vp_keras.evaluation.inference import Inference
-from vp_keras.evaluation.preview import Preview
-from vp_keras.metrics import CRPS, Diversity
-from vp_keras.metrics.metric import FRAME, Score, plain_options
-from vp_keras.metrics.perceptual import Perceptual
-from vp_keras.metrics.tally import Scheme, Tally
-from vp_keras.recipes.sections import SEEDS, Baseline, Eval, Parts
-from vp_keras.typing import Batch
+from vp_keras.models.in_units import require_same_task
+from vp_keras.recipes.sections import Eval, Parts
 
 VALIDATION_SAMPLES = 8
-MAX_ENSEMBLE_BYTES = 2**30
 
 
-class Scored(NamedTuple):
-    scores: dict[str, Any]
-    preview: bytes
-    """A GIF of truth, forecast and baselines for a few of the clips."""
+def _kind(task: Task) -> type[Evaluation]:
+    if task == "restoration":
+        from vp_keras.evaluation.restoring import RestorationEvaluation
+
+        return RestorationEvaluation
+    if task == "classification":
+        from vp_keras.evaluation.classifying import ClassificationEvaluation
+
+        return ClassificationEvaluation
+    return PredictionEvaluation
 
 
 def check_scoring(parts: Parts, data: Description) -> None:
     """Raises a `UserError` for whatever would stop validation or scoring later."""
+    require_same_task(parts.model, data)
     for settings in (parts.eval, validation_settings(parts)):
-        _scheme(settings, data, parts.model.stochastic)
-    _named_baselines(parts.eval)
+        if wrong := [metric.name for metric in settings.metrics if data.task not in metric.tasks]:
+            raise UserError(f"{wrong[0]} is not a metric for {data.task}. See `vpk ls metrics`.")
+        _kind(data.task).check(settings, data, parts.model.stochastic)
 
 
 def validation_settings(parts: Parts) -> Eval:
@@ -49,162 +45,14 @@ def validation_settings(parts: Parts) -> Eval:
     return Eval([monitor, *others], "validation", parts.train.validation_clips, samples=samples)
 
 
+def evaluation(inference: Inference, splits: Splits, settings: Eval) -> Evaluation:
+    return _kind(inference.data.task)(inference, splits, settings)
+
+
 def score(
     inference: Inference,
     splits: Splits,
     settings: Eval,
-    on_progress: Callable[[int, int], None] = lambda done, total: None,
+    on_progress: OnProgress = lambda done, total: None,
 ) -> Scored:
-    """Scores the model and the baselines on the same pixels. None is shown a future frame."""
-    return Evaluation(inference, splits, settings).run(on_progress)
-
-
-class Evaluation:
-    """Scores a model as often as its weights change, and the baselines only the first time."""
-
-    def __init__(self, inference: Inference, splits: Splits, settings: Eval) -> None:
-        self.inference = inference
-        self.data = inference.data
-        self.settings = settings
-        self.notes = splits.notes
-        self.clips = splits.by_name()[settings.split]
-        self.indices = self.clips.spread(settings.clips)
-        self.scheme = _scheme(settings, self.data, inference.stochastic)
-        self.drawn = settings.samples if inference.stochastic else 1
-        self.unscored = _named_baselines(settings)
-        for baseline in self.unscored.values():
-            baseline.fit(splits.train, self.data)
-        self.tallies: dict[str, Tally] = {}
-        self.preview = Preview(self.data, len(self.indices), inference.stochastic)
-
-    def run(self, on_progress: Callable[[int, int], None] = lambda done, total: None) -> Scored:
-        data, count = self.data, len(self.indices)
-        self.tallies["model"] = Tally(self.scheme, ranks=self.settings.samples > 1)
-        self.tallies |= {name: Tally(self.scheme) for name in self.unscored}
-        masked_pixels = masked_frames = 0
-
-        for place, (batch, samples) in enumerate(self._forecasts()):
-            context, future = np.split(batch["frames"][0], [data.context])
-            # From the data alone: a mask from the forecast would hide a diverged model.
-            seen = np.isfinite(context).any(axis=0)
-            masked = ~(seen & np.isfinite(future))
-            masked_pixels += int(np.count_nonzero(masked))
-            masked_frames += int(masked.all(FRAME).sum())
-            truth = np.where(masked, np.nan, future)
-            self.tallies["model"].add(context, truth, samples[: self.drawn])
-            baselines = {name: self._baseline(name, batch, masked) for name in self.unscored}
-            for name, forecast in baselines.items():
-                self.tallies[name].add(context, truth, forecast)
-            self.preview.add(place, context, future, samples, baselines)
-            on_progress(place + 1, count)
-        self.unscored = {}
-
-        pixels = count * data.horizon * math.prod(data.frame_shape)
-        masking = {"masked_share": masked_pixels / pixels, "masked_frames": masked_frames}
-        return Scored(self._results(masking), self.preview.gif())
-
-    def _forecasts(self) -> Iterator[tuple[Batch, np.ndarray]]:
-        """Yields each clip as a batch of one, with the model's samples `(N, T, H, W, C)`."""
-        data, samples = self.data, self.drawn
-        waiting: collections.deque[Batch] = collections.deque()
-
-        def requests() -> Iterator[tuple[Batch, list[int]]]:
-            for place, index in enumerate(self.indices):
-                waiting.append({name: np.asarray(v)[None] for name, v in self.clips[index].items()})
-                inputs = {name: value[0] for name, value in data.inputs(waiting[-1]).items()}
-                count = max(samples, self.preview.samples_wanted(place))
-                # Neither the batch size, `eval.clips` nor `eval.samples` changes a sample's seed.
-                numbers = range(self.settings.seed, self.settings.seed + count)
-                yield inputs, [(number * len(self.clips) + index) % SEEDS for number in numbers]
-
-        shape = self.inference.call_shape(len(self.indices), samples, data.batch_shape("frames", 1))
-        for outputs in self.inference.stream(requests(), shape, data.horizon, clip=False):
-            yield waiting.popleft(), outputs["prediction"]
-
-    def _baseline(self, name: str, batch: Batch, masked: np.ndarray) -> np.ndarray:
-        inputs = {key: value.copy() for key, value in self.data.inputs(batch).items()}
-        forecast = np.asarray(self.unscored[name](inputs, self.data.horizon))
-        if forecast.shape != (1, *masked.shape) or not (np.isfinite(forecast) | masked).all():
-            raise UserError(
-                f"The baseline {name} must give {(1, *masked.shape)}, finite wherever the context "
-                f"has data. It gave {forecast.shape} with {np.isnan(forecast).sum()} NaN."
-            )
-        return forecast
-
-    def _results(self, masking: dict[str, Any]) -> dict[str, Any]:
-        data, settings = self.data, self.settings
-        means, curves = _means_and_curves({k: tally.scores() for k, tally in self.tallies.items()})
-        return {
-            "metrics": means.pop("model"),
-            "by_lead": curves.pop("model"),
-            "baselines": means,
-            "baselines_by_lead": curves,
-            **({"ensemble": self._ensemble()} if settings.samples > 1 else {}),
-            "protocol": {
-                "convention": settings.convention,
-                "split": settings.split,
-                "notes": list(self.notes),
-                "clips": len(self.indices),
-                "samples": settings.samples,
-                "seed": settings.seed,
-                "stochastic": self.inference.stochastic,
-                "context": data.context,
-                "horizon": data.horizon,
-                "frame_shape": list(data.frame_shape),
-                "data_range": list(data.range),
-                "units": data.units,
-                "clipped": all(reading.clipped for reading in self.scheme.readings.values()),
-                **masking,
-                "metrics": self.scheme.protocol(),
-                "baselines": {
-                    name: plain_options(each) for name, each in _named_baselines(settings).items()
-                },
-                "counts": {label: dict(tally.counts) for label, tally in self.tallies.items()},
-            },
-        }
-
-    def _ensemble(self) -> dict[str, Any]:
-        tally = self.tallies["model"]
-        best_of = [tally.best_of(count + 1) for count in range(self.settings.samples)]
-        best, scores = best_of[-1], tally.scores()
-        mean = {name: scores[name] for name in best}
-        means, curves = _means_and_curves({"best": best, "mean": mean, "worst": tally.worst()})
-        by_count = {name: [each[name].value for each in best_of] for name in best}
-        return means | {"by_lead": curves, "best_of": by_count}
-
-
-def _means_and_curves(scores: dict[str, dict[str, Score]]) -> tuple[dict, dict]:
-    means, curves = {}, {}
-    for label, named in scores.items():
-        means[label] = {name: each.value for name, each in named.items()}
-        curves[label] = {name: each.by_lead for name, each in named.items() if each.by_lead}
-    return means, curves
-
-
-def _scheme(settings: Eval, data: Description, stochastic: bool) -> Scheme:
-    """Returns the listed metrics and, for several samples, those of an ensemble as well."""
-    metrics = settings.metrics
-    if settings.samples > 1:
-        most = max(1, MAX_ENSEMBLE_BYTES // (4 * data.horizon * math.prod(data.frame_shape)))
-        if stochastic and settings.samples > most:
-            raise UserError(
-                f"{settings.samples:,} samples of one clip are over 1 GiB. At this frame size and "
-                f"horizon, at most {most:,} can be scored."
-            )
-        perceptual = (Diversity(metric) for metric in metrics if isinstance(metric, Perceptual))
-        listed = {metric.name for metric in metrics}
-        metrics = metrics + [m for m in (CRPS(), Diversity(), *perceptual) if m.name not in listed]
-    return Scheme(metrics, data, settings.convention)
-
-
-def _named_baselines(settings: Eval) -> dict[str, Baseline]:
-    named: dict[str, Baseline] = {"persistence": Persistence()}
-    for baseline in settings.baselines or ():
-        if type(baseline) is Persistence:
-            continue
-        if baseline.name in (*named, "model", "forecast", "truth"):
-            raise UserError(
-                f"eval.baselines: the name {baseline.name} is taken. List each baseline once."
-            )
-        named[baseline.name] = baseline
-    return named
+    return evaluation(inference, splits, settings).run(on_progress)

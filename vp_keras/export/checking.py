@@ -38,6 +38,7 @@ def check(
     inputs = {name: seen[name] for name in input_specs(model)} | {"frames": _waves(data)}
     if not data.pictures:  # One pixel that is never observed, and one that is lost at the end.
         inputs["frames"][0, :, 0, 0] = inputs["frames"][1, -1, 0, 0] = np.nan
+    framelike = () if data.classes else ("prediction", *model.model.frame_outputs)
     horizon = np.full(2, data.horizon, "int32")
 
     def compare(what: str, actual: Batch, expected: Batch) -> None:
@@ -48,7 +49,7 @@ def check(
                     f"The export's {what} gives {name} {found.shape}, not {wanted.shape}."
                 )
             largest = np.abs(wanted[np.isfinite(wanted)]).max(initial=1)
-            scale = data.range[1] - data.range[0] if name == "prediction" else largest
+            scale = data.range[1] - data.range[0] if name in framelike else largest
             if (wrong := ~np.isclose(found, wanted, 0, tolerance * scale, equal_nan=True)).any():
                 error = np.abs(found - wanted)[wrong].max()
                 raise Mismatch(f"The export's {what} differs from the run by {error:g} in {name}.")
@@ -56,10 +57,15 @@ def check(
     def forecast(*seeds: int) -> Batch:
         return signatures["forecast"](**inputs, horizon=horizon, seed=np.array(seeds, "int32"))
 
-    expected, unseeded = inference(inputs, data.horizon), forecast(0, 0)
-    compare("forecast", unseeded, expected)
+    expected = inference(inputs, data.horizon)
     if "serving_default" in signatures:
         compare("serving_default", signatures["serving_default"](**inputs), expected)
+    if "impute" in signatures:
+        imputed = signatures["impute"](frames=inputs["frames"])
+        compare("impute", imputed, {"prediction": expected["imputed"]})
+    if "forecast" not in signatures:
+        return
+    compare("forecast", unseeded := forecast(0, 0), expected)
 
     if model.model.stochastic:
         first, second = (inference(inputs, data.horizon, seed) for seed in SEEDS)

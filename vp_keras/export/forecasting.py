@@ -1,4 +1,4 @@
-"""The whole-clip forecast as a graph, whatever the format."""
+"""Inference on whole clips as a graph, whatever the format."""
 
 from collections.abc import Callable
 from typing import Any
@@ -64,6 +64,18 @@ def forecast(
         clips = tf.shape(inputs["frames"])[0]
         rules["seed must have one value for each clip"] = tf.equal(tf.shape(seeds)[0], clips)
     return infer(inputs, checked(rules, horizon)[0], seeds)
+
+
+def by_default(
+    model: InUnits,
+    infer: Callable[[Batch, Tensor, Tensor], Batch],
+    checked: Callable[[dict[str, Tensor], Tensor], Tensor],
+    inputs: Batch,
+) -> Batch:
+    """Runs `infer` on the inputs of the signature `serving_default`."""
+    horizon, seeds = model.data.horizon, tf.zeros(tf.shape(inputs["frames"])[:1], tf.int32)
+    frames = checked(length_rules(model, inputs, horizon), inputs["frames"])
+    return infer(inputs | {"frames": frames}, tf.constant(horizon), seeds)
 
 
 def asserted(rules: dict[str, Tensor], value: Any) -> Any:

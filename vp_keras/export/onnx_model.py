@@ -1,4 +1,4 @@
-"""ONNX: the signature `forecast`, as one file."""
+"""ONNX: one signature as one file: a predictor's `forecast`, or else `serving_default`."""
 
 import dataclasses
 import re
@@ -11,7 +11,7 @@ from vp_keras.description import Description
 from vp_keras.errors import UserError
 from vp_keras.evaluation.inference import Inference
 from vp_keras.export.checking import check
-from vp_keras.export.forecasting import PER_CLIP, forecast, input_specs
+from vp_keras.export.forecasting import PER_CLIP, by_default, forecast, input_specs
 from vp_keras.extras import import_extra
 from vp_keras.layers import forced_algorithm
 from vp_keras.models import InUnits
@@ -34,9 +34,9 @@ def write(model: InUnits, inference: Inference, folder: Path) -> None:
         def run(**given: Tensor) -> Batch:
             return dict(zip(names, session.run(names, given), strict=True))
 
-        check({"forecast": run}, model, inference, TOLERANCE)
+        check({_signature(model): run}, model, inference, TOLERANCE)
         # A conversion can be right for the trained sizes alone.
-        check({"forecast": run}, model, inference, TOLERANCE, _other_sizes(model))
+        check({_signature(model): run}, model, inference, TOLERANCE, _other_sizes(model))
     except Exception as error:  # Neither library has a base class for its errors.
         raise UserError(
             f"This model does not convert to ONNX. {type(error).__name__}: {error!s:.600}\n"
@@ -44,6 +44,10 @@ def write(model: InUnits, inference: Inference, folder: Path) -> None:
         ) from error
     folder.mkdir()
     (folder / FILE).write_bytes(content)
+
+
+def _signature(model: InUnits) -> str:
+    return "forecast" if model.data.task == "prediction" else "serving_default"
 
 
 def _converted(model: InUnits) -> Any:
@@ -56,11 +60,14 @@ def _converted(model: InUnits) -> Any:
     from vp_keras.export.onnx_loops import hoist_invariants
     from vp_keras.export.onnx_ops import HANDLERS
 
-    specs = input_specs(model) | PER_CLIP
+    specs = input_specs(model)
+    graph_of: Any = by_default
+    if _signature(model) == "forecast":
+        specs, graph_of = specs | PER_CLIP, forecast
 
     @tf.function(autograph=False)
     def function(*tensors: Tensor) -> Batch:
-        return forecast(model, model.infer, _checked, dict(zip(specs, tensors, strict=True)))
+        return graph_of(model, model.infer, _checked, dict(zip(specs, tensors, strict=True)))
 
     # A runtime picks its own algorithm for a convolution, if it can see that it is one.
     with forced_algorithm("direct"):
@@ -79,7 +86,7 @@ def _converted(model: InUnits) -> Any:
             output_names=list(outputs),
             tensors_to_rename=inputs | outputs,
         )
-    proto = converted.make_model("forecast")
+    proto = converted.make_model(_signature(model))
     hoist_invariants(proto.graph)
     return proto
 
@@ -99,6 +106,5 @@ def _other_sizes(model: InUnits) -> Description:
     ):
         height, width, channels = data.frame_shape
         frames = dataclasses.replace(frames, shape=(None, height + 1, width + 2, channels))
-    return dataclasses.replace(
-        data, fields=data.fields | {"frames": frames}, horizon=max(1, data.horizon - 1)
-    )
+    horizon = data.horizon - 1 if data.horizon > 1 else data.horizon
+    return dataclasses.replace(data, fields=data.fields | {"frames": frames}, horizon=horizon)

@@ -8,7 +8,7 @@ import tensorflow as tf
 from vp_keras.evaluation.inference import Inference
 from vp_keras.export import live
 from vp_keras.export.checking import Signatures, check
-from vp_keras.export.forecasting import PER_CLIP, asserted, forecast, input_specs
+from vp_keras.export.forecasting import PER_CLIP, asserted, by_default, forecast, input_specs
 from vp_keras.export.precomputing import Precomputer
 from vp_keras.models import InUnits
 from vp_keras.typing import Batch, Tensor
@@ -32,16 +32,19 @@ def _save(model: InUnits, folder: Path) -> None:
 
     @tf.function(autograph=False)
     def serving_default(**inputs: Tensor) -> Batch:
-        zeros = tf.zeros(tf.shape(inputs["frames"])[:1], tf.int32)
-        per_clip = {"horizon": zeros + model.data.horizon, "seed": zeros}
-        return forecast(model, infer, asserted, inputs | per_clip)
+        return by_default(model, infer, asserted, inputs)
 
-    signatures = {
-        "serving_default": serving_default.get_concrete_function(**specs),
-        "forecast": with_horizon.get_concrete_function(**PER_CLIP, **specs),
-        **live.signatures(model, traced),
-    }
+    signatures = {"serving_default": serving_default.get_concrete_function(**specs)}
+    if model.data.task == "prediction":
+        signatures["forecast"] = with_horizon.get_concrete_function(**PER_CLIP, **specs)
+        signatures |= live.signatures(model, traced)
+    if model.imputes:
+        fill = traced(model.impute, specs["frames"])
+        impute = tf.function(lambda frames: {"prediction": fill(frames)}, autograph=False)
+        signatures["impute"] = impute.get_concrete_function(specs["frames"])
     root = tf.Module()
+    if model.data.classes:
+        root.classes = tf.Variable(model.data.classes, trainable=False)
     root.weights = list(traced.stored.values())
     tf.saved_model.save(root, str(folder), signatures)
 

@@ -35,7 +35,7 @@ def export(model: InUnits, inference: Inference, folder: Path, format: str = "sa
 
 def _write_description(saved: Path, data: Description) -> None:
     """`assets.extra` is the SavedModel's place for files that loaders leave alone."""
-    facts = "context", "horizon", "frame_shape", "range", "units", "time_step"
+    facts = "task", "classes", "context", "horizon", "frame_shape", "range", "units", "time_step"
     about = {name: getattr(data, name) for name in facts}
     encoding = None if data.pictures else dataclasses.asdict(data.encoding)
     write_json(saved / "assets.extra" / "data.json", about | {"encoding": encoding})

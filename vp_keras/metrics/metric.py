@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from vp_keras.components import Component
-from vp_keras.description import Description
+from vp_keras.description import Description, Task
+from vp_keras.typing import Batch
 
 FRAME = (-3, -2, -1)
 
@@ -24,6 +25,8 @@ class Case:
         samples: `(N, T, H, W, C)`.
         range: Least and greatest value.
         counts: Where a metric counts its special cases, for the result's protocol.
+        fields: All of the clip's fields, whole.
+        outputs: All that the forecaster gave, each `(N, ...)`, and neither clipped nor masked.
     """
 
     context: np.ndarray
@@ -31,6 +34,14 @@ class Case:
     samples: np.ndarray
     range: tuple[float, float]
     counts: collections.Counter[str]
+    fields: Batch = dataclasses.field(default_factory=dict)
+    outputs: Batch = dataclasses.field(default_factory=dict)
+
+    def sample(self, number: int) -> "Case":
+        """The case with one of its samples alone."""
+        one = slice(number, number + 1)
+        outputs = {name: value[one] for name, value in self.outputs.items()}
+        return dataclasses.replace(self, samples=self.samples[one], outputs=outputs)
 
 
 class Score(NamedTuple):
@@ -50,6 +61,8 @@ class Metric(Component):
         is_costly: Validation leaves it out, unless it is the monitor.
         is_joint: It scores a clip's samples together. Other metrics are given one at a time, and
             have a best and a worst.
+        reads: The `outputs` that it needs of a case. A baseline without them has no such score.
+        tasks: Those whose results it can score.
     """
 
     kind = "metrics"
@@ -57,6 +70,8 @@ class Metric(Component):
     higher_is_better = False
     is_costly = False
     is_joint = False
+    reads: tuple[str, ...] = ()
+    tasks: tuple[Task, ...] = ("prediction", "restoration")
 
     def __call__(self, y_true: np.ndarray, y_pred: np.ndarray, data_range: float) -> np.ndarray:
         """Maps two float64 `(B, T, H, W, C)` to `(B, T)`.
@@ -83,8 +98,7 @@ class Metric(Component):
 
     def sample_sums(self, case: Case) -> list[np.ndarray]:
         """Returns the `clip_sums` of each sample alone."""
-        alone = (dataclasses.replace(case, samples=one[None]) for one in case.samples)
-        return [self.clip_sums(each) for each in alone]
+        return [self.clip_sums(case.sample(number)) for number in range(len(case.samples))]
 
     def summed(self, scores: np.ndarray, case: Case) -> np.ndarray:
         """Maps rows of `frame_scores` to each lead time's total and count of scored frames."""

@@ -12,6 +12,7 @@ from vp_keras.errors import UserError
 from vp_keras.metrics.conventions import CONVENTIONS, ConventionName
 from vp_keras.metrics.extremes import Extremes
 from vp_keras.metrics.metric import Case, Metric, Score
+from vp_keras.typing import Batch
 
 
 class Scheme:
@@ -58,24 +59,34 @@ class Tally:
         self.scheme = scheme
         ranked = (metric for metric in scheme.metrics.values() if ranks and not metric.is_joint)
         self.extremes = {metric.name: Extremes(metric) for metric in ranked}
-        self.sums: dict[str, Any] = dict.fromkeys(scheme.metrics, 0)
+        self.sums: dict[str, Any] = {}
         self.counts: collections.Counter[str] = collections.Counter()
         self.diverged = False
 
-    def add(self, context: np.ndarray, truth: np.ndarray, samples: np.ndarray) -> None:
+    def add(
+        self,
+        context: np.ndarray,
+        truth: np.ndarray,
+        samples: np.ndarray,
+        fields: Batch | None = None,
+        outputs: Batch | None = None,
+    ) -> None:
         """Scores `(N, T, H, W, C)` against `(T, H, W, C)`, which is NaN at masked pixels."""
-        masked = np.isnan(truth)
+        masked, extras = np.isnan(truth), (fields or {}, outputs or {})
         if (np.isnan(samples) & ~masked).any():
             self.diverged = True  # A threshold would take NaN for a forecast of no rain.
             samples = np.zeros_like(samples)
         if masked.any():
             samples = np.where(masked, np.nan, samples)
-        case = Case(context, truth.astype("float64"), samples, self.scheme.range, self.counts)
+        truth = truth.astype("float64")
+        case = Case(context, truth, samples, self.scheme.range, self.counts, *extras)
         cases = {reading: reading.of(case) for reading in set(self.scheme.readings.values())}
         for name, metric in self.scheme.metrics.items():
+            if not case.outputs.keys() >= set(metric.reads):
+                continue
             read = cases[self.scheme.readings[name]]
             sums = [metric.clip_sums(read)] if metric.is_joint else metric.sample_sums(read)
-            self.sums[name] = self.sums[name] + sum(sums)
+            self.sums[name] = self.sums.get(name, 0) + sum(sums)
             if name in self.extremes:
                 self.extremes[name].add(sums)
 

@@ -7,7 +7,7 @@ import keras
 from keras import ops
 
 from vp_keras.backend import Noise
-from vp_keras.description import Description
+from vp_keras.description import Description, Task
 from vp_keras.layers import Layer
 from vp_keras.typing import Batch, Tensor
 
@@ -35,18 +35,21 @@ class TrainingStep:
 
 @dataclasses.dataclass(frozen=True)
 class Picture:
-    """How to draw one of the tensors `(B, T, h, w, K)` that `Model.explain` returns.
+    """How to draw one of the tensors that `Model.explain` returns. Maps are `(B, T, h, w, K)`.
 
     Args:
         style: `shares`: K grey maps on [0, 1]. `signed`: K maps on one scale around 0. `heat`: K
             magnitudes, each enlarged and blended over the frame. `frames`: K / C frames on [0, 1].
+            `boxes`: `(B, T, N, 5)`, each x0, y0, x1, y1 and a strength from 0 to 1. `arrows`:
+            `(B, A, 7)`, each from a frame's number, x and y, to another's, and 1 if it is
+            selected. x and y are fractions of the frame that the model sees.
         caption: What it shows, in a sentence.
-        labels: A name for each map or frame.
-        behind: How many frames its last step lies before the last predicted one.
+        labels: A name for each map, frame or box.
+        behind: How many frames its last step lies before the last one, predicted or given.
         covers_frame: Whether h and w span the frame. A kernel's do not.
     """
 
-    style: Literal["shares", "signed", "heat", "frames"]
+    style: Literal["shares", "signed", "heat", "frames", "boxes", "arrows"]
     caption: str
     labels: tuple[str, ...] = ()
     behind: int = 0
@@ -54,10 +57,18 @@ class Picture:
 
 
 class Model(Layer):
-    """A network with its training objective. It sees frames on [0, 1], padded to `multiple`."""
+    """A network with its training objective. It sees frames on [0, 1], padded to `multiple`.
+
+    Attributes:
+        needs: The data's fields that it reads, targets included.
+        frame_outputs: The extras of `infer` that are frames, and so are given in the data's units.
+            With `imputed`, which is the context filled in, the model can impute.
+    """
 
     kind = "models"
+    task: Task = "prediction"
     needs: tuple[str, ...] = ("frames",)
+    frame_outputs: tuple[str, ...] = ()
 
     @property
     def multiple(self) -> int:
@@ -82,6 +93,9 @@ class Model(Layer):
     def build_for(self, data: Description) -> None:
         """Creates all weights."""
         self.build((None, data.context, *data.frame_shape))
+
+    def load_pretrained(self) -> None:
+        """Is called once the model is built, and only when a run starts from nothing."""
 
     def groups(self) -> dict[str, list[keras.Variable]]:
         """The parameter groups. Each has its own optimiser; a step updates them in this order."""

@@ -1,6 +1,7 @@
 """The one wrapper between a data set's units and sizes and a model's."""
 
 import dataclasses
+from typing import Any
 
 import keras
 from keras import ops
@@ -22,8 +23,11 @@ class InUnits(keras.Model):
         needs: The data's fields that the model reads.
     """
 
+    model: Any
+
     def __init__(self, model: Model, data: Description) -> None:
         super().__init__(name="vp_keras")
+        require_same_task(model, data)
         self.needs = tuple(name for name in model.needs if name != "valid" or name in data.fields)
         usable = [name for name, field in data.fields.items() if field.role != "scoring"]
         if missing := [name for name in self.needs if name not in usable]:
@@ -45,13 +49,15 @@ class InUnits(keras.Model):
         padded = self._margin(height) or self._margin(width)
         if padded or not self.data.pictures or "valid" in self.model.needs:
             batch["valid"] = self._valid(batch)
-        batch["frames"] = self.to_model(batch["frames"], length)
+        for name in batch.keys() & {"frames", "clean"}:
+            batch[name] = self.to_model(batch[name], length)
         return self.model.loss_terms(batch, dataclasses.replace(step, bounds=self.data.scale))
 
     def infer(self, inputs: Batch, horizon: Tensor, seeds: Tensor, clip: bool = True) -> Batch:
         """Runs the model on the last `context` frames of `inputs`, in the data's units.
 
-        The prediction is NaN at the pixels that none of those frames observed.
+        The prediction is NaN at the pixels that none of those frames observed. A restorer or a
+        classifier is given all the frames, and a `horizon` of 0.
         """
         context, inputs = self._enter(inputs)
         return self._leave(self.model.infer(inputs, horizon, Noise(seeds)), context, clip)
@@ -67,6 +73,38 @@ class InUnits(keras.Model):
         """As `infer`, with the model's pictures. They include the padding below and right."""
         context, inputs = self._enter(inputs)
         return self._leave(self.model.explain(inputs, horizon, Noise(seeds)), context, True)
+
+    @property
+    def imputes(self) -> bool:
+        return "imputed" in self.model.frame_outputs
+
+    def impute(self, frames: Tensor, clip: bool = True) -> Tensor:
+        """Fills in clips of any length, through windows of `context` frames that overlap by half.
+
+        Each frame comes from the window that it is most central in.
+        """
+        clips, length, *frame_shape = ops.shape(frames)
+        context = self.data.context
+        size, stride = ops.shape(frames[:, :context])[1], max(1, context // 2)
+        count = 1 - (size - length) // stride
+        starts = ops.minimum(ops.arange(count) * stride, length - size)
+        windows = ops.take(frames, starts[:, None] + ops.arange(size), axis=1)
+        windows = ops.reshape(windows, (clips * count, size, *frame_shape))
+        seeds = ops.zeros((clips * count,), "int32")
+        imputed = self.infer({"frames": windows}, 1, seeds, clip)["imputed"]
+        times = ops.arange(length)
+        chosen = ops.clip((2 * times - context + 1 + stride) // (2 * stride), 0, count - 1)
+        places = chosen * size + times - ops.take(starts, chosen)
+        return ops.take(ops.reshape(imputed, (clips, count * size, *frame_shape)), places, axis=1)
+
+    def encode(self, frames: Tensor) -> Tensor:
+        """A restorer's features of `(N, H, W, C)`. They include the padding below and right."""
+        return self.model.encode(self.to_model(frames[:, None], 1)[:, 0])
+
+    def restore(self, frame: Tensor, features: Tensor, clip: bool = True) -> Tensor:
+        """Restores `(B, H, W, C)` from what `encode` gave for it and its neighbours."""
+        restored = self.model.restore(self.to_model(frame[:, None], 1)[:, 0], features)
+        return self.to_units(restored[:, None], frame[:, None], clip)[:, 0]
 
     def to_model(self, frames: Tensor, longest: int) -> Tensor:
         """Fills, scales and pads clips of at most `longest` frames."""
@@ -93,11 +131,12 @@ class InUnits(keras.Model):
         """Returns the context frames as given, and the inputs as the model takes them."""
         inputs = {name: value for name, value in inputs.items() if name in self.needs}
         frames = inputs["frames"]
-        dropped = ops.shape(frames)[1] - ops.shape(frames[:, -self.data.context :])[1]
+        first = -self.data.context if self.data.task == "prediction" else 0
+        dropped = ops.shape(frames)[1] - ops.shape(frames[:, first:])[1]
         for name in inputs:
             field = self.data.fields[name]
             if field.role == "observed":
-                inputs[name] = inputs[name][:, -self.data.context :]
+                inputs[name] = inputs[name][:, first:]
             elif field.role == "known" and field.shape[:1] == (None,):
                 # Actions start with the frames, and have to stay in step with them.
                 inputs[name] = inputs[name][:, dropped:]
@@ -107,7 +146,10 @@ class InUnits(keras.Model):
         return context, inputs | {"frames": self.to_model(context, self.data.context)}
 
     def _leave(self, outputs: Batch, context: Tensor, clip: bool) -> Batch:
-        return outputs | {"prediction": self.to_units(outputs["prediction"], context, clip)}
+        names = self.model.frame_outputs
+        if self.data.task != "classification":
+            names += ("prediction",)
+        return outputs | {name: self.to_units(outputs[name], context, clip) for name in names}
 
     def _margin(self, side: Tensor) -> Tensor:
         return -side % self.model.multiple
@@ -120,6 +162,14 @@ class InUnits(keras.Model):
     def _valid(self, batch: Batch) -> Tensor:
         observed = ops.cast(ops.isfinite(batch["frames"]), "float32")
         return self._pad(observed * ops.cast(batch.get("valid", 1.0), "float32"))
+
+
+def require_same_task(model: Model, data: Description) -> None:
+    if model.task != data.task:
+        raise UserError(
+            f"The model is for {model.task}, but the data is for {data.task}. "
+            "`vpk ls models` and `vpk ls datasets` describe each."
+        )
 
 
 def filled(frames: Tensor, dry: Tensor, longest: int) -> Tensor:

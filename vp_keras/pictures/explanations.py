@@ -26,7 +26,7 @@ def write(folder: Path, clips: list[dict[str, Maps]], batched: bool) -> None:
 def arrays(pictures: dict[str, Maps]) -> dict[str, np.ndarray]:
     """Returns `context`, `prediction` and the values of each picture."""
     one = next(iter(pictures.values()))
-    frames = {"context": one.clip[: one.context], "prediction": one.clip[one.context :]}
+    frames = {"context": one.clip[: one.context], "prediction": one.prediction}
     return frames | {name: maps.values for name, maps in pictures.items()}
 
 

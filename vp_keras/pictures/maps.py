@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 import io
-from typing import Literal
 
 import numpy as np
 from PIL import Image
@@ -17,6 +16,7 @@ MOST_MAPS = 23
 GIF_COLUMNS = 6
 SHEET_COLUMNS = 10
 TIME_STEP = 0.4
+COLOURED = "shares", "signed", "heat"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,11 +30,12 @@ class Maps:
         first: The frame of `clip` that the first step goes with.
         extent: How far down and across `values` the frame reaches, which can end within a cell.
             None for maps that do not lie over the frame.
-        clip: The context and the forecast, `(T, H, W, C)` in the data's units.
+        clip: The context and any forecast, `(T, H, W, C)` in the data's units.
         context: How many of those frames are context.
+        prediction: The model's answer, whatever its task.
     """
 
-    style: Literal["shares", "signed", "heat", "frames"]
+    style: str
     caption: str
     labels: tuple[str, ...]
     values: np.ndarray
@@ -43,11 +44,12 @@ class Maps:
     clip: np.ndarray
     context: int
     data: Description
+    prediction: np.ndarray
 
     @functools.cached_property
     def scale(self) -> Scale:
         """One for all steps and maps, so that they can be compared."""
-        if self.style in ("shares", "frames"):
+        if self.style not in ("signed", "heat"):
             return Scale(panels.GREY, 0, 1)
         most = float(np.abs(self.values).max(initial=0, where=np.isfinite(self.values))) or 1.0
         return (
@@ -71,17 +73,17 @@ class Maps:
 
     def tiles(self, step: int) -> list[Tile]:
         """The frame that a step goes with, then its maps."""
-        number = self.first + step
-        when = (
-            f"context {number + 1}"
-            if number < self.context
-            else f"forecast +{number - self.context + 1}"
-        )
-        pixels = self._pixels(self.clip[number])
-        frame = frame_image(pixels, tile_size(pixels.shape[:2], LARGEST_SIDE))
+        when, frame = self.frame_tile(self.first + step)
         maps = np.split(self.values[step], len(self.labels), axis=-1)
         shown = zip(self.labels[:MOST_MAPS], maps, strict=False)
         return [Tile(when, frame), *(Tile(label, self._drawn(one, frame)) for label, one in shown)]
+
+    def frame_tile(self, number: int) -> Tile:
+        when = f"{'context' if self.data.horizon else 'frame'} {number + 1}"
+        if number >= self.context:
+            when = f"forecast +{number - self.context + 1}"
+        pixels = self._pixels(self.clip[number])
+        return Tile(when, frame_image(pixels, tile_size(pixels.shape[:2], LARGEST_SIDE)))
 
     def _drawn(self, values: np.ndarray, frame: Image.Image) -> Image.Image:
         """Draws one map `(h, w, 1)`, or one frame on [0, 1], as large as `frame`."""
@@ -112,4 +114,4 @@ class Maps:
             heading.append(f"The first {MOST_MAPS} of {len(self.labels)} are shown.")
         if self.clip.shape[-1] not in (1, 3):
             heading.append("Frames show their first channel.")
-        return sheet(heading, rows if self.style == "frames" else [*rows, [self.scale.legend()]])
+        return sheet(heading, [*rows, [self.scale.legend()]] if self.style in COLOURED else rows)

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from ruamel.yaml import YAML
 
-from vp_keras.errors import OptionError
+from vp_keras import registry
+from vp_keras.errors import OptionError, UserError
 from vp_keras.recipes import sources
 from vp_keras.recipes.problems import Problem, RecipeError
 from vp_keras.recipes.tree import Node, from_python, merge
@@ -20,9 +21,11 @@ if TYPE_CHECKING:
 RecipeSource = str | os.PathLike[str] | Mapping[str, Any]
 
 # The defaults that are components, and so cannot stand in a constructor.
-DEFAULTS = {
-    "train": {"optimizer": {"type": "adam"}, "monitor": "mse"},
-    "eval": {"metrics": ["mse", "mae", "psnr", "ssim"]},
+OPTIMIZER = {"type": "adam"}
+METRICS = {  # The first is the monitor.
+    "prediction": ["mse", "mae", "psnr", "ssim"],
+    "restoration": ["delta_psnr", "delta_ssim"],
+    "classification": ["top1", "top5"],
 }
 
 
@@ -41,9 +44,17 @@ class Recipe:
         else:
             self.name = os.fspath(source)
             tree = sources.read(self.name, Path())
-        defaults = from_python(DEFAULTS, self.name, Path())
+        self._given, self._overrides = tree, tuple(overrides)
+        self.tree = self._with_defaults("prediction")
+
+    def _with_defaults(self, task: str) -> Node:
+        values = {
+            "train": {"optimizer": OPTIMIZER, "monitor": METRICS[task][0]},
+            "eval": {"metrics": METRICS[task]},
+        }
+        defaults, tree = from_python(values, self.name, Path()), self._given
         # Merging the tree in twice keeps its own order, which is the order of reported problems.
-        self.tree: Node = sources.overridden(merge(tree, merge(defaults, tree)), overrides)
+        return sources.overridden(merge(tree, merge(defaults, tree)), self._overrides)
 
     @property
     def short_name(self) -> str:
@@ -55,6 +66,9 @@ class Recipe:
         from vp_keras.recipes.assembly import Assembly
         from vp_keras.recipes.sections import Parts
 
+        with contextlib.suppress(UserError):  # The assembly reports it, with its line.
+            name = str(self.tree.nearest(["model", "type"]).value)
+            self.tree = self._with_defaults(registry.load("models", name).task)
         assembly = Assembly()
         built = assembly.construct(Parts, "A recipe", self.tree, [])
         if assembly.problems:

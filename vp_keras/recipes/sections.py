@@ -29,7 +29,8 @@ class Train(Component):
 
     Args:
         optimizer: Default: `adam`.
-        monitor: The validation metric that picks the best weights. Default: `mse`.
+        monitor: The validation metric that picks the best weights. Default: `mse`, but
+            `delta_psnr` for a restorer and `top1` for a classifier.
         steps: Updates in the whole run.
         batch_size: Clips in a pass through the model, over all devices.
         accumulate: Passes in an update, which thus averages `batch_size` × `accumulate` clips.
@@ -100,13 +101,18 @@ class Baseline(Component):
         """
         raise NotImplementedError
 
+    def extras(self, inputs: Batch, horizon: int) -> Batch:
+        """Returns its answers to a model's other outputs, such as `centres`, each `(B, ...)`."""
+        return {}
+
 
 @dataclasses.dataclass
 class Eval(Component):
     """The `eval` section of a recipe.
 
     Args:
-        metrics: Default: `[mse, mae, psnr, ssim]`.
+        metrics: Default: `[mse, mae, psnr, ssim]`, but `[delta_psnr, delta_ssim]` for a restorer
+            and `[top1, top5]` for a classifier.
         split: Which held-out clips to score. Use `validation` while choosing settings.
         clips: At most this many, evenly spaced. Default: all.
         batch_size: The most clips forecast at once. It changes speed and memory, not scores.

@@ -17,7 +17,7 @@ from vp_keras.recipes import to_yaml
 if TYPE_CHECKING:
     import keras
 
-FORMAT_VERSION = 2  # Format 1 is the same, less the parts of a description that have defaults.
+FORMAT_VERSION = 3  # Earlier ones are the same, less parts of a description that have defaults.
 
 
 class _WeightsInMemory(io.BytesIO):

@@ -59,6 +59,12 @@ def checked(asked: Asked, data: Description | None, limits: Limits) -> Work:
     horizon = _horizon(inputs["horizon"], limits) if "horizon" in inputs else None
     whole = data and asked.signature.name == "serving_default"
     values = clips * frame_values * (horizon or (data.horizon if data and whole else 1))
+    if data and (data.task != "prediction" or asked.signature.name == "impute"):
+        # These read every frame that they are given.
+        length = inputs["frames"].shape[1]
+        if length > (most := max(limits.horizon, data.context)):
+            raise Refusal(413, f"A clip may have {most:,} frames, not {length:,}.")
+        values = clips * (len(data.classes) or length * frame_values)
     return Work(inputs, clips, horizon, max(1, min(limits.batch, limits.pixels // pixels)), values)
 
 

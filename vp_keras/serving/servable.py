@@ -96,6 +96,8 @@ def _description(path: Path) -> Description | None:
         range=tuple(saved["range"]),
         pictures=saved["encoding"] is None,
         encoding=Encoding.from_json(saved["encoding"] or {}),
+        task=saved.get("task", "prediction"),
+        classes=tuple(saved.get("classes", ())),
     )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from vp_keras.data.statistics import fitted
 from vp_keras.export.checking import Mismatch
-from vp_keras.models import InUnits, Model, Predictor
+from vp_keras.models import InUnits, Model
 from vp_keras.testing import jax_process
 from vp_keras.testing.results import (
     Fault,
@@ -31,9 +31,11 @@ def builds(specimen: Specimen) -> None:
     model, count = InUnits(specimen.parts.model, data), len(clips["id"])
     weights = len(model.weights)
     prediction = arrays(outputs(model, clips))["prediction"]
-    wanted = (count, data.horizon, *data.frame_shape)
-    if isinstance(model.model, Predictor) and prediction.shape != wanted:
-        raise Fault(f"Its prediction is {prediction.shape}, but the future frames are {wanted}.")
+    each = (
+        (len(data.classes),) if data.classes else (data.horizon or data.context, *data.frame_shape)
+    )
+    if prediction.shape != (wanted := (count, *each)):
+        raise Fault(f"Its prediction is {prediction.shape}, but {data.task} needs {wanted}.")
     for name, term in arrays(losses(model, clips)).items():
         if term.shape != (count,):
             raise Fault(

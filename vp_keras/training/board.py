@@ -16,22 +16,21 @@ from tensorboard.plugins.text.summary_v2 import text_pb
 from tensorboard.summary.writer.record_writer import RecordWriter
 from tensorboard.util.tensor_util import make_tensor_proto
 
-RUNS = ("train", "validation", "persistence")
-
 
 class Board:
-    """Writes TensorBoard runs: `train`, `validation`, and `persistence` on the same charts.
+    """Writes TensorBoard runs: `train`, `validation`, and the baseline on the same charts.
 
     `tf.summary` cannot mark a restart, and holds events back that a kill would then lose.
 
     Args:
         folder: Holds a folder for each run.
         first_step: TensorBoard drops what earlier processes logged from this step on.
+        baseline: Its name.
     """
 
-    def __init__(self, folder: Path, first_step: int) -> None:
+    def __init__(self, folder: Path, first_step: int, baseline: str) -> None:
         name = f"events.out.tfevents.{time.time():.6f}"
-        self.files = {run: folder / run / name for run in RUNS}
+        self.files = {run: folder / run / name for run in ("train", "validation", baseline)}
         for run, file in self.files.items():
             file.parent.mkdir(parents=True, exist_ok=True)
             self._write(run, 0, file_version="brain.Event:2")

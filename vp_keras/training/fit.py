@@ -53,6 +53,8 @@ def starting_model(recipe: Recipe, parts: Parts, splits: Splits) -> tuple[InUnit
     data, sources = fitted(splits), provenance.sources_of(splits)
     if parts.train.from_run is None:
         model = InUnits(parts.model, data)
+        with recipe.locating("model"):
+            parts.model.load_pretrained()
     else:
         parent = RunFolder(parts.train.from_run)
         with recipe.locating("train"):

@@ -13,7 +13,7 @@ from vp_keras.data.dataset import stack
 from vp_keras.errors import TrainingDiverged
 from vp_keras.evaluation.explaining import Explainer
 from vp_keras.evaluation.inference import Inference
-from vp_keras.evaluation.scoring import Evaluation, validation_settings
+from vp_keras.evaluation.scoring import evaluation, validation_settings
 from vp_keras.files import write_bytes
 from vp_keras.metrics.tally import same_metric
 from vp_keras.models import InUnits
@@ -51,7 +51,7 @@ class Supervisor:
         self.step, self.losses = checkpoints.step, checkpoints.losses
         self.on_progress = on_progress
         inference = Inference(model, parts.eval.batch_size)
-        self.validation = Evaluation(inference, splits, validation_settings(parts))
+        self.validation = evaluation(inference, splits, validation_settings(parts))
         self.explainer = Explainer(model)
         for metric in parts.eval.metrics:
             if metric.name == self.settings.monitor.name and not same_metric(
@@ -67,7 +67,7 @@ class Supervisor:
         for preview in self.folder.previews.glob("step-*.gif"):
             if preview >= self._preview(first_step):
                 preview.unlink()
-        self.board = Board(self.folder.logs, first_step)
+        self.board = Board(self.folder.logs, first_step, self.validation.baseline)
         self.board.recipe(recipe, self.step)
 
     def begin(self) -> None:
@@ -104,10 +104,10 @@ class Supervisor:
             self.checkpoints.save()
 
     def _validate(self) -> None:
-        monitor, step = self.settings.monitor, self.step
+        monitor, step, rival = self.settings.monitor, self.step, self.validation.baseline
         copy_values(self.trainer.model.variables, self.model.variables)
         scores, preview = self.validation.run()
-        ours, baseline = scores["metrics"], scores["baselines"]["persistence"]
+        ours, baseline = scores["metrics"], scores["baselines"][rival]
         self._require_finite("validation scores are", [v for v in ours.values() if v is not None])
         value = ours[monitor.name]
         badness = math.inf if value is None else monitor.badness(value)
@@ -119,10 +119,11 @@ class Supervisor:
         losses = {name: statistics.fmean(values) for name, values in self.losses.items()}
         self.losses.clear()
         row = losses | {f"val_{name}": value for name, value in ours.items()}
-        self.history.append(step, row | {f"persistence_{k}": v for k, v in baseline.items()})
+        self.history.append(step, row | {f"{rival}_{k}": v for k, v in baseline.items()})
         self.board.scalars("validation", ours, step)
-        self.board.scalars("persistence", baseline, step)
-        self.board.animation("truth and forecast", preview, step)
+        self.board.scalars(rival, baseline, step)
+        answer = "forecast" if self.model.data.task == "prediction" else "answer"
+        self.board.animation(f"truth and {answer}", preview, step)
         self._explain()
         write_bytes(self._preview(step), preview)
         for old in sorted(self.folder.previews.glob("step-*.gif"))[:-PREVIEWS_KEPT]:
@@ -132,7 +133,7 @@ class Supervisor:
         verdict = ", keeping the latest weights" if latest else ", best so far"
         console.print(
             f"step {step}: {loss}validation {monitor.name} {_text(value)} "
-            f"(persistence {_text(baseline[monitor.name])}){verdict if kept else ''}"
+            f"({rival} {_text(baseline.get(monitor.name))}){verdict if kept else ''}"
         )
 
     def _explain(self) -> None:
