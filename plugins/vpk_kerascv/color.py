@@ -14,6 +14,8 @@ from vpk_kerascv.base import KerasCVTransform
 class Recoloring(KerasCVTransform):
     """Changes RGB frames, each clip as one tall picture, so that its frames share their mean."""
 
+    keeps_pairs = True
+
     def check(self, data: Description) -> Description:
         self.require_rgb(data)
         return super().check(data)

@@ -21,6 +21,7 @@ class Flip(KerasCVTransform):
     """
 
     falsifies = "actions", "states", "centres"
+    keeps_pairs = True
 
     def __init__(
         self, axis: Literal["horizontal", "vertical", "both"] = "horizontal", rate: Fraction = 0.5
@@ -48,6 +49,7 @@ class Resampling(KerasCVTransform):
     """
 
     falsifies = Flip.falsifies
+    keeps_pairs = True
 
     def __init__(self, interpolation: Literal["bilinear", "nearest"] = "bilinear") -> None:
         self.interpolation = interpolation

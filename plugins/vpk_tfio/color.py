@@ -25,6 +25,8 @@ class ColorJitter(TFIOTransform):
             would shift it. It is a share of the range of L, Y or V.
     """
 
+    keeps_pairs = True
+
     def __init__(
         self,
         space: Literal["lab", "ycbcr", "hsv"] = "lab",

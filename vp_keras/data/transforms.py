@@ -21,15 +21,20 @@ class Transform(Component):
 
     Attributes:
         falsifies: The fields that would no longer describe the changed frames.
+        keeps_pairs: Whether it changes `clean` exactly as it does `frames`. If not, it refuses
+            data for restoration, where a model would learn to undo it.
     """
 
     kind = "transforms"
     falsifies: tuple[str, ...] = ()
+    keeps_pairs = False
 
     def check(self, data: Description) -> Description:
         """Describes the changed clips, or raises `UserError` for data that it cannot handle."""
         if names := [name for name in self.falsifies if name in data.fields]:
             raise self.refusal(f"would leave the data's {' and '.join(names)} wrong")
+        if "clean" in data.fields and not self.keeps_pairs:
+            raise self.refusal("cannot change degraded and clean frames alike")
         return data
 
     def __call__(self, batch: Batch, data: Description, noise: Noise) -> Batch:
@@ -75,15 +80,24 @@ class Transform(Component):
 
     @staticmethod
     def on_unit_range(batch: Batch, data: Description, change: Change) -> Batch:
-        """Applies a change of frames on [0, 1], and clips its result to the data's range."""
-        low, high = data.range
-        changed = change((batch["frames"] - low) / (high - low)) * (high - low) + low
-        return batch | {"frames": tf.clip_by_value(changed, low, high)}
+        """Applies a change of frames on [0, 1], and clips its result to the data's range.
+
+        `clean` frames go through it too, as more frames of the same clip.
+        """
+        (low, high), names = data.range, _pictures(batch)
+        frames = tf.concat([batch[name] for name in names], axis=1)
+        changed = change((frames - low) / (high - low)) * (high - low) + low
+        parts = tf.split(tf.clip_by_value(changed, low, high), len(names), axis=1)
+        return batch | dict(zip(names, parts, strict=True))
 
     @staticmethod
     def averaged(x: Tensor, observed: Tensor, average: Change) -> Tensor:
         """Takes a weighted average of neighbours over the observed ones alone; NaN if none is."""
         return average(tf.where(observed, x, 0.0)) / average(tf.cast(observed, x.dtype))
+
+
+def _pictures(batch: Batch) -> list[str]:
+    return [name for name in ("frames", "clean") if name in batch]
 
 
 def _some(batch: Batch, names: list[str], chosen: Tensor, change: Change) -> Batch:
@@ -108,6 +122,7 @@ class Flip(Transform):
     """
 
     falsifies = "actions", "states", "centres"
+    keeps_pairs = True
 
     def __init__(self, axis: Literal["horizontal", "vertical"] = "horizontal") -> None:
         self.axis = -2 if axis == "horizontal" else -3
@@ -120,6 +135,7 @@ class Reverse(Transform):
     """Plays half of the clips backwards."""
 
     falsifies = "actions", "states"
+    keeps_pairs = True
 
     def __call__(self, batch: Batch, data: Description, noise: Noise) -> Batch:
         timed = [name for name, field in data.fields.items() if field.shape[:1] == (None,)]
@@ -130,6 +146,7 @@ class Turn(Transform):
     """Turns each clip by 0 to 3 quarter turns; by 0 or 2 if its frames are not square."""
 
     falsifies = Flip.falsifies
+    keeps_pairs = True
 
     def __call__(self, batch: Batch, data: Description, noise: Noise) -> Batch:
         names, (height, width, _) = self.maps(data), data.frame_shape
@@ -150,6 +167,7 @@ class Crop(Transform):
     """
 
     falsifies = ("centres",)
+    keeps_pairs = True
 
     def __init__(self, size: tuple[Side, Side]) -> None:
         self.size = size
@@ -199,16 +217,22 @@ class Lighting(Transform):
         brightness: The most that the clip is shifted, as a share of the range.
     """
 
+    keeps_pairs = True
+
     def __init__(self, contrast: Fraction = 0.4, brightness: Fraction = 0.2) -> None:
         self.contrast = contrast
         self.brightness = brightness
 
     def __call__(self, batch: Batch, data: Description, noise: Noise) -> Batch:
-        frames, (low, high) = batch["frames"], data.range
-        mean = _first_mean(frames, self.observed(batch))
-        lit = frames + (frames - mean) * self.either_way(noise.fold("contrast"), self.contrast)
-        lit = lit + self.either_way(noise.fold("brightness"), self.brightness * (high - low))
-        return batch | {"frames": ops.where(ops.isnan(frames), frames, ops.clip(lit, low, high))}
+        low, high = data.range
+        mean = _first_mean(batch["frames"], self.observed(batch))
+        gain = self.either_way(noise.fold("contrast"), self.contrast)
+        shift = self.either_way(noise.fold("brightness"), self.brightness * (high - low))
+
+        def lit(x: Tensor) -> Tensor:
+            return ops.where(ops.isnan(x), x, ops.clip(x + (x - mean) * gain + shift, low, high))
+
+        return batch | {name: lit(batch[name]) for name in _pictures(batch)}
 
 
 def _first_mean(frames: Tensor, observed: Tensor) -> Tensor:

@@ -63,13 +63,13 @@ def decodable(
 
 def last_frames(file: Path, count: int, size: Size, channels: int, layout: Layout) -> np.ndarray:
     """Returns at most the last `count` frames, float32 `(T, H, W, C)` on [0, 1]."""
-    last = collections.deque(_frames(file, layout), maxlen=count)
+    last = collections.deque(frames_in(file, layout), maxlen=count)
     return brightness(np.stack([_pixels(file, frame, size, channels) for frame in last]))
 
 
 def first_frames(file: Path, count: int, layout: Layout) -> list[np.ndarray]:
     """Returns at most the first `count` frames in RGB, each `(H, W, 3)` on [0, 1]."""
-    first = itertools.islice(_frames(file, layout), count)
+    first = itertools.islice(frames_in(file, layout), count)
     return [brightness(_pixels(file, frame, None, 3)) for frame in first]
 
 
@@ -78,12 +78,12 @@ def time_step(file: Path) -> float | None:
     if raw_yuv.is_raw(file):
         rate: Any = raw_yuv.frame_rate(file)
     else:
-        with _open(file, Layout()) as container:
+        with opened(file, Layout()) as container:
             rate = container.streams.video[0].average_rate
     return float(1 / rate) if rate else None
 
 
-def _open(file: Path, layout: Layout) -> av.container.InputContainer:
+def opened(file: Path, layout: Layout) -> av.container.InputContainer:
     # A playlist can name other places to read. Only local files are allowed.
     options, demuxer = {"protocol_whitelist": "file"}, None
     if raw_yuv.is_raw(file):
@@ -91,13 +91,15 @@ def _open(file: Path, layout: Layout) -> av.container.InputContainer:
     return av.open(str(file.absolute()), "r", demuxer, options, metadata_errors="replace")
 
 
-def _frames(file: Path, layout: Layout) -> Iterator[av.VideoFrame]:
+def frames_in(file: Path, layout: Layout) -> Iterator[av.VideoFrame]:
+    """Yields the frames as they are stored, and refuses a file that is damaged or cut short."""
+
     def refusal(reason: str) -> UserError:
         return UserError(f"{file} cannot be decoded: {reason}. Repair or remove it.")
 
     count, end = 0, 0.0
     try:
-        with _open(file, layout) as container:
+        with opened(file, layout) as container:
             if not container.streams.video:
                 raise refusal("it has no video stream")
             video = container.streams.video[0]
@@ -134,7 +136,7 @@ def _pixels(file: Path, frame: av.VideoFrame, size: Size | None, channels: int) 
 def _cached(file: Path, size: Size | None, channels: int, layout: Layout) -> Video:
     def decode() -> Iterator[np.ndarray]:
         forms = set()
-        for count, frame in enumerate(_frames(file, layout), start=1):
+        for count, frame in enumerate(frames_in(file, layout), start=1):
             pixels = _pixels(file, frame, size, channels)
             forms.add((pixels.shape, pixels.dtype))
             if len(forms) > 1:
