@@ -2,6 +2,7 @@
 
 from vp_keras.data.array_files import ArrayFile, shapes_in
 from vp_keras.data.clock import Clock
+from vp_keras.data.compressing import Compressing
 from vp_keras.data.dataset import Clips, Dataset, Span, Splits
 from vp_keras.data.from_arrays import array_sources
 from vp_keras.data.from_frames import Series, frame_source, series_of
@@ -17,6 +18,7 @@ __all__ = [
     "ArrayFile",
     "Clips",
     "Clock",
+    "Compressing",
     "Dataset",
     "Found",
     "Frame",
