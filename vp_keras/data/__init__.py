@@ -4,6 +4,7 @@ from vp_keras.data.array_files import ArrayFile, shapes_in
 from vp_keras.data.clock import Clock
 from vp_keras.data.compressing import Compressing
 from vp_keras.data.dataset import Clips, Dataset, Span, Splits
+from vp_keras.data.footage import Footage, as_frame
 from vp_keras.data.from_arrays import array_sources
 from vp_keras.data.from_frames import Series, frame_source, series_of
 from vp_keras.data.image_files import Frame, read_frame
@@ -20,6 +21,7 @@ __all__ = [
     "Clock",
     "Compressing",
     "Dataset",
+    "Footage",
     "Found",
     "Frame",
     "Sequence",
@@ -31,6 +33,7 @@ __all__ = [
     "Transform",
     "Windows",
     "array_sources",
+    "as_frame",
     "cached_frames",
     "decoded",
     "frame_source",
