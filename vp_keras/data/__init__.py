@@ -9,6 +9,7 @@ from vp_keras.data.from_arrays import array_sources
 from vp_keras.data.from_frames import Series, frame_source, series_of
 from vp_keras.data.image_files import Frame, read_frame
 from vp_keras.data.locations import cached_frames, listing
+from vp_keras.data.pairs import Pair, PairDataset
 from vp_keras.data.sequences import Sequence, Windows
 from vp_keras.data.splitting import Found, SequenceDataset
 from vp_keras.data.stored import Stored, resized
@@ -24,6 +25,8 @@ __all__ = [
     "Footage",
     "Found",
     "Frame",
+    "Pair",
+    "PairDataset",
     "Sequence",
     "SequenceDataset",
     "Series",
