@@ -83,7 +83,7 @@ def two_steps(style, values):
     data = Description.of_frames((64, 128, 1), context=1, horizon=2)
     clip = np.reshape([0, 0.2, 0.4], (3, 1, 1, 1)) * np.ones((3, 64, 128, 1))
     values = np.reshape(values, (2, 1, 2, 1)).astype("float32")
-    return Maps(style, "", ("map",), values, 1, (1, 2), clip, 1, data)
+    return Maps(style, "", ("map",), values, 1, (1, 2), clip, 1, data, clip[1:])
 
 
 def row_of(maps, step):

@@ -7,7 +7,7 @@ from tests.evaluation.test_scoring import noisy, rain, setting
 from vp_keras import UserError
 from vp_keras.cli.tables import print_scores
 from vp_keras.description import Description
-from vp_keras.evaluation import scoring
+from vp_keras.evaluation import forecasting
 from vp_keras.evaluation.forecasting import PredictionEvaluation
 from vp_keras.evaluation.scoring import score
 from vp_keras.metrics import CRPS, CSI, MAE, MSE, PSNR, RMSE, SSIM, Diversity, measure
@@ -107,7 +107,7 @@ def test_the_preview_shows_samples_and_their_spread_even_if_one_is_scored():
 
 
 def test_too_many_large_samples_are_refused(monkeypatch):
-    monkeypatch.setattr(scoring, "MAX_ENSEMBLE_BYTES", 3 * 4 * 2 * 16 * 16)
+    monkeypatch.setattr(forecasting, "MAX_ENSEMBLE_BYTES", 3 * 4 * 2 * 16 * 16)
     with pytest.raises(UserError, match="at most 3 can be scored"):
         score(*setting(rain()), Eval([MSE()], samples=4))
 

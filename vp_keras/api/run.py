@@ -86,14 +86,14 @@ class Run:
         seed: int = 0,
         output: str | os.PathLike[str] | None = None,
     ) -> dict[str, np.ndarray]:
-        """Runs the model on `context` frames as `predict` does, and returns the model's own pictures.
+        """Runs the model on the last `context` frames, and returns its own pictures.
 
         Args:
             output: A new or empty folder to draw them into.
 
         Returns:
             `context`, `prediction`, and `(T, h, w, K)` for each of `model.model.pictures`, less
-            any padding; boxes and arrows keep their own shapes. Each has a batch axis if `frames` has.
+            any padding. Boxes and arrows keep their shapes. Each has a batch axis if `frames` has.
         """
         if not self._explainer.pictures:
             raise UserError(
