@@ -12,14 +12,17 @@ from vp_keras.layers.norm import FrameNorm, Norm
 from vp_keras.layers.patches import Patch, Unpatch
 from vp_keras.layers.resnet import ResNet
 from vp_keras.layers.spatial_transformer import crop_boxes, paste_boxes
+from vp_keras.layers.strided import Doubling, Halving
 
 __all__ = [
     "Carry",
     "Cell",
     "ConvLSTMCell",
     "Convolution",
+    "Doubling",
     "FrameNorm",
     "Gates",
+    "Halving",
     "Layer",
     "Norm",
     "Patch",
