@@ -1,6 +1,7 @@
 """Layers that several papers share."""
 
 from vp_keras.layers.base import Layer, serializable
+from vp_keras.layers.batch_norm import BatchNorm
 from vp_keras.layers.cell import Carry, Cell, State, Step
 from vp_keras.layers.convlstm import ConvLSTMCell
 from vp_keras.layers.convolution import Convolution, forced_algorithm
@@ -15,6 +16,7 @@ from vp_keras.layers.spatial_transformer import crop_boxes, paste_boxes
 from vp_keras.layers.strided import Doubling, Halving
 
 __all__ = [
+    "BatchNorm",
     "Carry",
     "Cell",
     "ConvLSTMCell",
