@@ -23,6 +23,7 @@ KINDS = {
     "schedules": "schedule",
     "metrics": "metric",
     "baselines": "baseline",
+    "importers": "importer",
 }
 
 

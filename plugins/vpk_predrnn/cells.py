@@ -64,6 +64,8 @@ class CausalLSTMCell(Cell):
         state: `(hidden, temporal memory)`; carry: the zigzag `memory`. Each `(B, H, W, filters)`.
     """
 
+    gated_by_m = False  # Whether the old m stands in for the old c in the gates of c.
+
     def __init__(self, filters: Count, **kwargs: Any) -> None:
         super().__init__(filters, **kwargs)
         self.gates = self.make_gates(x="i f g im fm gm o", h="i f g o", c="i f g", m="im fm mm")
@@ -93,7 +95,7 @@ class CausalLSTMCell(Cell):
 
         def step(x: Tensor, state: State, carry: Carry) -> tuple[Tensor, State, Carry]:
             (h, c), m = state, carry["memory"]
-            a = gates(x=x, h=h, c=c, m=m)
+            a = gates(x=x, h=h, c=m if self.gated_by_m else c, m=m)
             c = sigmoid(a["f"] + 1) * c + sigmoid(a["i"]) * tanh(a["g"])
             b = {gate: a[gate] + term for gate, term in cascade(c=c).items()}
             m = sigmoid(b["fm"] + 1) * tanh(a["mm"]) + sigmoid(b["im"]) * tanh(b["gm"])

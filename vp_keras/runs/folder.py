@@ -33,6 +33,7 @@ class RunFolder:
         self.recipe = path / "recipe.yaml"
         self.manifest = path / "manifest.json"
         self.sources = path / "sources.json"
+        self.origin = path / "origin.json"
         self.weights = path / "best.weights.h5"
         self.checkpoints = path / "checkpoints"
         self.history = path / "metrics.csv"

@@ -1,6 +1,7 @@
 """Whether a recipe and its data are those that a run was trained with."""
 
 import collections
+import logging
 import typing
 from collections.abc import Iterator
 from pathlib import Path
@@ -73,6 +74,12 @@ def check_same_as_chief(chiefs: dict[str, Any], ours: dict[str, Any], data: Data
 
 def check_unseen(folder: RunFolder, clips: Clips, split: str) -> None:
     """Refuses to score frames that the run was trained on, or that chose its weights."""
+    if folder.origin.exists():
+        logging.getLogger(__name__).warning(
+            "%s was imported, so nothing checks that its weights have not seen the %s split.",
+            folder.path,
+            split,
+        )
     seen = collections.defaultdict(list)
     for name, spans in all_seen(folder).items():
         for source, start, stop in spans if name != split else ():
