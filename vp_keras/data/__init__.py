@@ -8,6 +8,7 @@ from vp_keras.data.footage import Footage, as_frame
 from vp_keras.data.from_arrays import array_sources
 from vp_keras.data.from_frames import Series, frame_source, series_of
 from vp_keras.data.image_files import Frame, read_frame
+from vp_keras.data.labelled import Catalogue, LabelledVideos, Share
 from vp_keras.data.locations import cached_frames, listing
 from vp_keras.data.pairs import Pair, PairDataset
 from vp_keras.data.sequences import Sequence, Windows
@@ -18,6 +19,7 @@ from vp_keras.data.video_files import decoded
 
 __all__ = [
     "ArrayFile",
+    "Catalogue",
     "Clips",
     "Clock",
     "Compressing",
@@ -25,11 +27,13 @@ __all__ = [
     "Footage",
     "Found",
     "Frame",
+    "LabelledVideos",
     "Pair",
     "PairDataset",
     "Sequence",
     "SequenceDataset",
     "Series",
+    "Share",
     "Span",
     "Splits",
     "Stored",
