@@ -11,6 +11,7 @@ from vp_keras.data.image_files import Frame, read_frame
 from vp_keras.data.labelled import Catalogue, LabelledVideos, Share
 from vp_keras.data.locations import cached_frames, listing
 from vp_keras.data.pairs import Pair, PairDataset
+from vp_keras.data.recordings import VIDEO_SUFFIXES, Recording
 from vp_keras.data.sequences import Sequence, Windows
 from vp_keras.data.splitting import Found, SequenceDataset
 from vp_keras.data.stored import Stored, resized
@@ -18,6 +19,7 @@ from vp_keras.data.transforms import Transform
 from vp_keras.data.video_files import decoded
 
 __all__ = [
+    "VIDEO_SUFFIXES",
     "ArrayFile",
     "Catalogue",
     "Clips",
@@ -30,6 +32,7 @@ __all__ = [
     "LabelledVideos",
     "Pair",
     "PairDataset",
+    "Recording",
     "Sequence",
     "SequenceDataset",
     "Series",
