@@ -15,6 +15,7 @@ from vp_keras.data.recordings import VIDEO_SUFFIXES, Recording
 from vp_keras.data.sequences import Sequence, Windows
 from vp_keras.data.splitting import Found, SequenceDataset
 from vp_keras.data.stored import Stored, resized
+from vp_keras.data.stratifying import Labelled
 from vp_keras.data.transforms import Transform
 from vp_keras.data.video_files import decoded
 
@@ -29,6 +30,7 @@ __all__ = [
     "Footage",
     "Found",
     "Frame",
+    "Labelled",
     "LabelledVideos",
     "Pair",
     "PairDataset",
