@@ -18,6 +18,7 @@ from vp_keras.data.stored import Stored, resized
 from vp_keras.data.stratifying import Labelled
 from vp_keras.data.transforms import Transform
 from vp_keras.data.video_files import decoded
+from vp_keras.data.viewing import Views
 
 __all__ = [
     "VIDEO_SUFFIXES",
@@ -43,6 +44,7 @@ __all__ = [
     "Splits",
     "Stored",
     "Transform",
+    "Views",
     "Windows",
     "array_sources",
     "as_frame",
