@@ -7,7 +7,7 @@ from vp_keras.data.dataset import Clips, Dataset, Span, Splits
 from vp_keras.data.footage import Footage, as_frame
 from vp_keras.data.from_arrays import array_sources
 from vp_keras.data.from_frames import Series, frame_source, series_of
-from vp_keras.data.image_files import Frame, read_frame
+from vp_keras.data.image_files import IMAGE_SUFFIXES, Frame, read_frame
 from vp_keras.data.labelled import Catalogue, LabelledVideos, Share
 from vp_keras.data.locations import cached_frames, listing
 from vp_keras.data.pairs import Pair, PairDataset
@@ -21,6 +21,7 @@ from vp_keras.data.video_files import decoded
 from vp_keras.data.viewing import Views
 
 __all__ = [
+    "IMAGE_SUFFIXES",
     "VIDEO_SUFFIXES",
     "ArrayFile",
     "Catalogue",
