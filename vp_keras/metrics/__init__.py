@@ -1,6 +1,7 @@
 """Scores of forecasts, added up a clip at a time in float64."""
 
 from vp_keras.metrics.balanced import BalancedMAE, BalancedMSE
+from vp_keras.metrics.classes import ClassMetric, TopK
 from vp_keras.metrics.crps import CRPS
 from vp_keras.metrics.diversity import Diversity
 from vp_keras.metrics.events import CSI, FAR, FSS, HSS, POD, Bias
@@ -30,6 +31,7 @@ __all__ = [
     "Bias",
     "BoxSSIM",
     "Case",
+    "ClassMetric",
     "Diversity",
     "Frechet",
     "LPIPSAlex",
@@ -37,6 +39,7 @@ __all__ = [
     "MSESum",
     "Metric",
     "Score",
+    "TopK",
     "VGGCosine",
     "measure",
 ]
