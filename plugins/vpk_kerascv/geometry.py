@@ -20,7 +20,7 @@ class Flip(KerasCVTransform):
         rate: The share of clips that are mirrored on an axis.
     """
 
-    falsifies = "actions", "states", "centres"
+    falsifies = "actions", "states", "centres", "label"
     keeps_pairs = True
 
     def __init__(
@@ -48,7 +48,7 @@ class Resampling(KerasCVTransform):
         interpolation: `bilinear` smooths frames a little; `nearest` makes no new values.
     """
 
-    falsifies = Flip.falsifies
+    falsifies = "actions", "states", "centres"
     keeps_pairs = True
 
     def __init__(self, interpolation: Literal["bilinear", "nearest"] = "bilinear") -> None:

@@ -82,10 +82,14 @@ class PairClips(Clips):
         moved.place = np.random.default_rng([seed, number, PLACES]).random(2)
         return Clips.draw(moved, number, seed)
 
-    def __getitem__(self, index: int) -> Batch:
+    def locate(self, index: int) -> tuple[Pair, int]:
+        """Returns the pair that a clip is from, and its centre frame."""
         which = int(np.searchsorted(self.ends, index, side="right"))
-        pair = self.pairs[which]
-        first = pair.centres[index - self.ends[which]] - self.length // 2
+        return self.pairs[which], self.pairs[which].centres[index - self.ends[which]]
+
+    def __getitem__(self, index: int) -> Batch:
+        pair, centre = self.locate(index)
+        first = centre - self.length // 2
         times = np.arange(first, first + self.length).clip(0, len(pair) - 1)
         videos = pair.videos()
         spare = np.subtract(videos[0].shape[1:3], self.crop)

@@ -110,8 +110,8 @@ def _some(batch: Batch, names: list[str], chosen: Tensor, change: Change) -> Bat
     return batch | {name: mixed(batch[name]) for name in names}
 
 
-def _flip_half(batch: Batch, names: list[str], axis: int, noise: Noise) -> Batch:
-    return _some(batch, names, noise.uniform(1)[:, 0] < 0.5, lambda x: ops.flip(x, axis))
+def _half(noise: Noise) -> Tensor:
+    return noise.uniform(1)[:, 0] < 0.5
 
 
 class Flip(Transform):
@@ -121,25 +121,38 @@ class Flip(Transform):
         axis: `horizontal` swaps left and right; `vertical`, top and bottom.
     """
 
-    falsifies = "actions", "states", "centres"
+    falsifies: tuple[str, ...] = "actions", "states", "centres", "label"
     keeps_pairs = True
 
     def __init__(self, axis: Literal["horizontal", "vertical"] = "horizontal") -> None:
         self.axis = -2 if axis == "horizontal" else -3
+        if axis == "horizontal":
+            self.falsifies = tuple(name for name in self.falsifies if name != "label")
+
+    def check(self, data: Description) -> Description:
+        if "label" in super().check(data).fields and data.mirrored is None:
+            raise self.refusal(
+                "could teach wrong labels: it is not known which classes a mirror swaps. List "
+                "them as data.mirror_pairs=[[left,right]], or [] if none"
+            )
+        return data
 
     def __call__(self, batch: Batch, data: Description, noise: Noise) -> Batch:
-        return _flip_half(batch, self.maps(data), self.axis, noise)
+        chosen = _half(noise)
+        if "label" in data.fields:
+            batch = _some(batch, ["label"], chosen, lambda label: tf.gather(data.mirrored, label))
+        return _some(batch, self.maps(data), chosen, lambda x: ops.flip(x, self.axis))
 
 
 class Reverse(Transform):
     """Plays half of the clips backwards."""
 
-    falsifies = "actions", "states"
+    falsifies = "actions", "states", "label"
     keeps_pairs = True
 
     def __call__(self, batch: Batch, data: Description, noise: Noise) -> Batch:
         timed = [name for name, field in data.fields.items() if field.shape[:1] == (None,)]
-        return _flip_half(batch, timed, 1, noise)
+        return _some(batch, timed, _half(noise), lambda x: ops.flip(x, 1))
 
 
 class Turn(Transform):
