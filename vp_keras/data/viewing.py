@@ -93,7 +93,7 @@ class Viewing:
 
 
 def scaled(frames: np.ndarray, size: Size) -> np.ndarray:
-    """As `resized`, for `(T, H, W, C)`. Pictures in uint8 stay so, which is several times faster."""
+    """As `resized`, for `(T, H, W, C)`. Pictures in uint8 stay so, which is faster."""
     if frames.dtype != np.uint8 or frames.shape[1:3] == tuple(size):
         return resized(frames, size)
     images = map(Image.fromarray, frames[..., 0] if frames.shape[-1] == 1 else frames)
