@@ -64,13 +64,18 @@ def decodable(
 def last_frames(file: Path, count: int, size: Size, channels: int, layout: Layout) -> np.ndarray:
     """Returns at most the last `count` frames, float32 `(T, H, W, C)` on [0, 1]."""
     last = collections.deque(frames_in(file, layout), maxlen=count)
-    return brightness(np.stack([_pixels(file, frame, size, channels) for frame in last]))
+    return brightness(np.stack([pixels_of(file, frame, size, channels) for frame in last]))
 
 
 def first_frames(file: Path, count: int, layout: Layout) -> list[np.ndarray]:
     """Returns at most the first `count` frames in RGB, each `(H, W, 3)` on [0, 1]."""
     first = itertools.islice(frames_in(file, layout), count)
-    return [brightness(_pixels(file, frame, None, 3)) for frame in first]
+    return [brightness(pixels_of(file, frame, None, 3)) for frame in first]
+
+
+def frame_count(file: Path, layout: Layout) -> int:
+    """Counts by decoding, since a header can be wrong."""
+    return sum(1 for _ in frames_in(file, layout))
 
 
 def time_step(file: Path) -> float | None:
@@ -122,7 +127,7 @@ def frames_in(file: Path, layout: Layout) -> Iterator[av.VideoFrame]:
         raise refusal(f"it is cut short, ending at {end:.1f} s of {promised:.1f} s")
 
 
-def _pixels(file: Path, frame: av.VideoFrame, size: Size | None, channels: int) -> np.ndarray:
+def pixels_of(file: Path, frame: av.VideoFrame, size: Size | None, channels: int) -> np.ndarray:
     """Returns the upright picture `(H, W, C)`: uint8, or uint16 if it has more than 8 bits."""
     turns = round(frame.rotation / 90) % 4
     height, width = size[:: -1 if turns % 2 else 1] if size else (frame.height, frame.width)
@@ -137,7 +142,7 @@ def _cached(file: Path, size: Size | None, channels: int, layout: Layout) -> Vid
     def decode() -> Iterator[np.ndarray]:
         forms = set()
         for count, frame in enumerate(frames_in(file, layout), start=1):
-            pixels = _pixels(file, frame, size, channels)
+            pixels = pixels_of(file, frame, size, channels)
             forms.add((pixels.shape, pixels.dtype))
             if len(forms) > 1:
                 raise UserError(f"{file} changes size or depth at frame {count}. Set data.size.")
