@@ -8,6 +8,7 @@ from vp_keras.layers.convolution import Convolution, forced_algorithm
 from vp_keras.layers.convolution import prepare as prepare_convolution
 from vp_keras.layers.gates import Gates
 from vp_keras.layers.gaussian import gaussian_kl, gaussian_sample
+from vp_keras.layers.masked_batch_norm import MaskedBatchNorm
 from vp_keras.layers.nearest import nearest_rows
 from vp_keras.layers.norm import FrameNorm, Norm
 from vp_keras.layers.patches import Patch, Unpatch
@@ -26,6 +27,7 @@ __all__ = [
     "Gates",
     "Halving",
     "Layer",
+    "MaskedBatchNorm",
     "Norm",
     "Patch",
     "ResNet",
