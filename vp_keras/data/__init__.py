@@ -16,6 +16,7 @@ from vp_keras.data.sequences import Sequence, Windows
 from vp_keras.data.splitting import Found, SequenceDataset
 from vp_keras.data.stored import Stored, resized
 from vp_keras.data.stratifying import Labelled
+from vp_keras.data.tracks import padded_entities, with_centres
 from vp_keras.data.transforms import Transform
 from vp_keras.data.video_files import decoded
 from vp_keras.data.viewing import Views
@@ -53,8 +54,10 @@ __all__ = [
     "decoded",
     "frame_source",
     "listing",
+    "padded_entities",
     "read_frame",
     "resized",
     "series_of",
     "shapes_in",
+    "with_centres",
 ]
