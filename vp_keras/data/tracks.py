@@ -75,7 +75,9 @@ def table_of(path: Path) -> Path | None:
     path = path.absolute()
     stem = path.stem if path.is_file() else path.name
     named = (path.parent / (stem + case(end)) for end in SUFFIXES for case in (str, str.upper))
-    inside = [f for f in path.glob("[!.]*") if f.suffix.lower() in SUFFIXES] if path.is_dir() else []
+    inside = (
+        [f for f in path.glob("[!.]*") if f.suffix.lower() in SUFFIXES] if path.is_dir() else []
+    )
     return next(filter(Path.is_file, named), inside[0] if len(inside) == 1 else None)
 
 
@@ -160,7 +162,9 @@ def _numberings(timeline: Timeline, first: int | None) -> dict[str, dict[str, in
     ways, series = {}, timeline.series
     if series:
         ways["by file"] = {
-            name: at for at, file in enumerate(series.files) for name in (file.name, file.stem)
+            name: at
+            for at, file in enumerate(series.files)
+            for name in (file.name, file.stem)
             if not name.isdecimal()
         }
     if series and series.clock and not series.clock.dated and first is None:

@@ -10,6 +10,7 @@ from keras import ops
 from vp_keras.errors import UserError
 from vp_keras.layers.base import Layer, serializable
 from vp_keras.layers.convolution import prepare
+from vp_keras.layers.masked_batch_norm import MaskedBatchNorm
 from vp_keras.layers.pretrained import pretrained_arrays
 from vp_keras.typing import Count, Shape, Tensor
 
@@ -28,23 +29,21 @@ class _Unit(Layer):
         self.filters = filters
         self.kernel_size = kernel_size
         self.stride = stride
-        self.norm = keras.layers.BatchNormalization(
-            momentum=0.9, epsilon=1e-5, dtype=self.dtype_policy
-        )
+        self.norm = MaskedBatchNorm(dtype=self.dtype_policy)
 
     def build(self, input_shape: Shape) -> None:
         shape = self.kernel_size, self.kernel_size, input_shape[-1], self.filters
         self.kernel = self.add_weight(shape=shape, initializer="he_normal", name="kernel")
         self.norm.build((None, None, None, self.filters))
 
-    def call(self, x: Tensor, training: bool = False) -> Tensor:
+    def call(self, x: Tensor, training: bool = False, counted: Tensor | None = None) -> Tensor:
         kernel = ops.cast(self.kernel, self.compute_dtype)
         if self.stride == 1 or self.kernel_size == 1:
             x = x if self.stride == 1 else x[:, :: self.stride, :: self.stride]
             y = prepare(kernel, x, training)(x)
         else:
             y = ops.conv(_pad(x, self.kernel_size // 2), kernel, self.stride, "valid")
-        return self.norm(y, training=training)
+        return self.norm(y, training=training, counted=counted)
 
 
 class _Block(Layer):
@@ -68,11 +67,12 @@ class _Block(Layer):
             self.shortcut = _Unit(channels, 1, self.stride, dtype=self.dtype_policy)
             self.shortcut.build(input_shape)
 
-    def call(self, x: Tensor, training: bool = False) -> Tensor:
-        y = self.units[0](x, training=training)
+    def call(self, x: Tensor, training: bool = False, counted: Tensor | None = None) -> Tensor:
+        mode = {"training": training, "counted": counted}
+        y = self.units[0](x, **mode)
         for unit in self.units[1:]:
-            y = unit(ops.relu(y), training=training)
-        return y + (x if self.shortcut is None else self.shortcut(x, training=training))
+            y = unit(ops.relu(y), **mode)
+        return y + (x if self.shortcut is None else self.shortcut(x, **mode))
 
 
 @serializable
@@ -132,18 +132,20 @@ class ResNet(Layer):
         images: Tensor,
         training: bool = False,
         before_relu: Callable[[int, int, Tensor], Tensor] | None = None,
+        counted: Tensor | None = None,
     ) -> list[Tensor]:
         """Returns each stage's features.
 
         Args:
             before_relu: Given the stage (0 to 3), the block's place in it and the block's sum,
                 it returns what the block's last ReLU gets in place of that sum.
+            counted: `(N,)`: 0 for the images that are padding, which batch norm leaves out.
         """
-        x = ops.relu(self.stem(images, training=training))
+        x = ops.relu(self.stem(images, training=training, counted=counted))
         x = ops.max_pool(_pad(x, 1), 3, 2, "valid")  # After a ReLU, zeros never win.
         features = {}
         for (stage, index), block in zip(self.places, self.blocks, strict=True):
-            x = block(x, training=training)
+            x = block(x, training=training, counted=counted)
             x = features[stage] = ops.relu(before_relu(stage, index, x) if before_relu else x)
         return list(features.values())
 
