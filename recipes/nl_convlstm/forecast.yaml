@@ -1,0 +1,7 @@
+# Two non-local cells as a forecaster, on digits drawn on the spot. It trains in about a minute.
+extends: convlstm/tiny
+model:
+  type: recurrent
+  cell: {type: nl_convlstm, filters: 16, block_size: 4, blocks: 2}
+  layers: 2
+  patch_size: 4

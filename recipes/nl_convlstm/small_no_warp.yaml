@@ -1,0 +1,3 @@
+# A plain ConvLSTM.
+extends: nl_convlstm/small
+model: {warp: none}
