@@ -94,22 +94,25 @@ def test_a_video_keeps_all_but_its_luma(run, tmp_path, name, layout, peak):
     tags = "color_range", "colorspace", "color_primaries", "color_trc", "rotation"
     assert [getattr(after[0], tag) for tag in tags] == [2, 1, 9, 18, 90]
     assert after[0].format.name == before[0].format.name
-    late = 1024 / 48_000 * name.endswith("mkv")  # It has no times before 0, where AAC starts.
-    assert [round(1000 * (frame.time - late)) for frame in after] == times
+    late = 1024 * name.endswith("mkv")  # It has no times before 0, where AAC starts.
+    assert [round(1000 * (frame.time - late / 48_000)) for frame in after] == times
     with av.open(output) as container:
         assert container.streams.video[0].sample_aspect_ratio == Fraction(4, 3)
     assert sound(output)[:2] == ("aac", "fin")
-    np.testing.assert_array_equal(sound(output)[2][:, :14_400], sound(source)[2][:, :14_400])
+    np.testing.assert_array_equal(
+        sound(output)[2][:, late : late + 14_400], sound(source)[2][:, :14_400]
+    )
     np.testing.assert_allclose(run.predict(source), np.rot90(expected, 1, (1, 2)), atol=1e-4)
 
 
-def test_sound_that_the_container_cannot_hold_becomes_aac(run, tmp_path, caplog):
-    source = toy.write(tmp_path / "in.mkv", SCENE, sound="pcm_u8")
-    codec, _, samples = sound(restored(run, source))
+@pytest.mark.parametrize(("given", "name"), [("pcm_u8", "out.mp4"), ("libopus", "out.mov")])
+def test_sound_that_the_container_cannot_hold_becomes_aac(run, tmp_path, caplog, given, name):
+    source = toy.write(tmp_path / "in.mkv", SCENE, sound=given)
+    codec, _, samples = sound(restored(run, source, name))
     assert codec == "aac"
     assert "becomes AAC" in caplog.text
-    tone = 0.5 * np.sin(np.arange(14_400) / 10)
-    assert np.abs(samples[0, :14_400] - tone).mean() < 0.02
+    assert samples.size == pytest.approx(14_400, abs=2048)
+    assert np.abs(np.fft.rfft(samples[0, 2000:12_000])).argmax() == round(1000 / (2 * np.pi))
 
 
 @pytest.mark.parametrize(("matrix", "full"), [(1, False), (6, True)])
@@ -117,12 +120,12 @@ def test_a_colour_model_changes_yuv_by_the_files_own_matrix(colour_run, tmp_path
     def prepare(stream):
         stream.codec_context.colorspace, stream.codec_context.color_range = matrix, 1 + full
 
-    def rgb(path):
-        return np.stack([frame.to_ndarray(format="rgb24") for frame in toy.decode(path)]) / 255
-
     source = toy.write(tmp_path / "in.mkv", SCENE, "yuv444p", "ffv1", prepare=prepare)
-    errors = rgb(restored(colour_run, source)) - toy.smoothed(rgb(source), colour_run)
-    assert 255 * np.sqrt((errors**2).mean()) < 0.7  # Rounding to 8 bits, three times.
+    before, after = toy.decode(source), toy.decode(restored(colour_run, source))
+    for index in range(3):  # Away from the edges, smoothing R, G and B smooths Y, U and V.
+        expected = 255 * toy.smoothed(toy.plane(before, index) / 255, colour_run)
+        errors = (toy.plane(after, index) - expected)[:, 1:-1, 1:-1]
+        assert np.sqrt((errors**2).mean()) < 0.31  # Rounding alone gives 0.29.
 
 
 def test_the_default_encoding_is_close_to_lossless(run, tmp_path):
@@ -130,6 +133,26 @@ def test_the_default_encoding_is_close_to_lossless(run, tmp_path):
     for overrides in ([], ["output.codec=hevc"]):
         luma = toy.plane(toy.decode(restored(run, source, overrides=overrides)), 0)
         assert ((luma - 255 * run.predict(source)) ** 2).mean() < 0.35
+
+
+def test_subtitles_and_titles_are_copied(run, tmp_path):
+    (tmp_path / "in.srt").write_text("1\n00:00:00,040 --> 00:00:00,200\nHyvää\n", "utf-8")
+    plain, source = toy.write(tmp_path / "plain.mkv", SCENE), tmp_path / "in.mkv"
+    with (
+        av.open(plain) as video,
+        av.open(tmp_path / "in.srt") as text,
+        av.open(source, "w") as both,
+    ):
+        both.metadata["title"] = "Yö"
+        targets = {each: both.add_stream_from_template(each.streams[0]) for each in (video, text)}
+        for each, target in targets.items():
+            for packet in filter(lambda packet: packet.size, each.demux()):
+                packet.stream = target
+                both.mux(packet)
+    with av.open(restored(run, source, "out.mkv")) as output:
+        assert output.metadata["title"] == "Yö"
+        packet = next(output.demux(subtitles=0))
+        assert (bytes(packet).decode(), packet.pts, packet.duration) == ("Hyvää", 40, 160)
 
 
 def test_odd_sizes_are_kept(run, tmp_path):

@@ -55,7 +55,7 @@ class Compressing(PairDataset):
 
         def clean() -> Iterator[Yuv]:
             for frame in video.frames():
-                yield Yuv.of(frame, "420", self.shrink).even()
+                yield Yuv.of(frame, "420", self.shrink, most_bits=10).even()
 
         identity = video.source, video.reading, self.shrink
         decoded = self._round_trip(video.name, unchanging(video.name, clean()))

@@ -1,6 +1,7 @@
 """Writing new pictures into a copy of a video, with its timing, colour, shape and sound."""
 
 import contextlib
+import io
 import itertools
 import logging
 from collections.abc import Iterable, Iterator
@@ -14,8 +15,10 @@ from annotated_types import Ge, Le
 
 from vp_keras.components import Component
 from vp_keras.data import raw_yuv, video_files
+from vp_keras.data.compressing import LEAST_SIDE
 from vp_keras.data.yuv import Yuv
 from vp_keras.description import Layout
+from vp_keras.errors import UserError
 
 CONTAINERS = {".mp4": "mp4", ".mov": "mov", ".mkv": "matroska"}
 DEFAULT_RATE = Fraction(25)
@@ -93,9 +96,13 @@ class VideoOptions(Component):
         # Psycho-visual tuning adds error on purpose. B-frames would blur the last frame's length.
         if self.codec == "h264" and first.bits <= 10:
             library, settings = "x264", f"qp={self.qp}:psy=0"
+        elif min(first.size) < LEAST_SIDE:
+            raise UserError(f"HEVC needs {LEAST_SIDE} pixels on each side. Write a .npy file.")
         else:
             quality = f"qp={self.qp}" if self.qp else "lossless=1"
             library, settings = "x265", f"{quality}:psy-rd=0:log-level=none"
+        if first.tags["color_range"]:  # Or else a limited range is only implied.
+            settings += ":videoformat=component"
         options = {f"{library}-params": f"{settings}:bframes=0"}
         stream = output.add_stream(f"lib{library}", rate, options, time_base=tick)
         (stream.height, stream.width), stream.pix_fmt = first.size, first.format
@@ -150,6 +157,17 @@ def _encodable(frame: Yuv, keep_chroma: bool) -> Yuv:
     return frame if chroma in frame.format else Yuv.of(frame.frame(), chroma)
 
 
+def _holds(container: str, stream: Any) -> bool:
+    """Tries it, since QuickTime lists codecs that it then refuses, such as Opus."""
+    try:
+        with av.open(io.BytesIO(), "w", container) as trial:
+            trial.add_stream_from_template(stream)
+            trial.start_encoding()
+    except (ValueError, av.FFmpegError):
+        return False
+    return True
+
+
 class _Others:
     """Carries an original's shape, titles, sound and subtitles over to `output`."""
 
@@ -177,7 +195,7 @@ class _Others:
     def _add(self, stream: Any) -> None:
         codec = stream.codec_context and stream.codec_context.codec.canonical_name
         message = f"This container cannot hold the {stream.type} in {codec}, so it %s. Try .mkv."
-        if copied := codec in self.output.supported_codecs:
+        if copied := codec and _holds(self.output.format.name, stream):
             target = self.output.add_stream_from_template(stream)
         elif codec and stream.type == "audio":
             target = self.output.add_stream("aac", 48_000, layout=f"{stream.channels}c")

@@ -8,7 +8,7 @@ import av
 import numpy as np
 from av.video.reformatter import ColorRange, Interpolation
 
-PLANAR = re.compile(r"(yuv4\d\dp|gray)(1[02]le)?")
+PLANAR = re.compile(r"yuv4\d\dp")
 TAGS = "color_range", "colorspace", "color_primaries", "color_trc"
 EXACT = (
     Interpolation.BICUBIC
@@ -49,12 +49,15 @@ class Yuv:
     tags: dict[str, int]
 
     @classmethod
-    def of(cls, frame: av.VideoFrame, chroma: str | None = None, shrink: float = 1) -> Self:
+    def of(
+        cls, frame: av.VideoFrame, chroma: str | None = None, shrink: float = 1, most_bits: int = 12
+    ) -> Self:
         """Takes planar YUV as it is. RGB becomes BT.601 of limited range.
 
         Args:
             chroma: Such as `420`. Default: the frame's own, or `444` if it is not planar YUV.
             shrink: Divides both sides.
+            most_bits: 10 or 12. Deeper frames are rounded to it.
         """
         stored, bits = frame.format, frame.format.components[0].bits
         name, grey = stored.name.replace("yuvj", "yuv"), stored.name.startswith(("gray", "ya"))
@@ -63,9 +66,10 @@ class Yuv:
             tags |= {"color_range": ColorRange.MPEG, "colorspace": 6}
         elif name != stored.name or (grey and not frame.color_range):
             tags["color_range"] = ColorRange.JPEG
-        if chroma or not PLANAR.fullmatch(name):
-            depth = "" if bits <= 8 else "10le"
-            name = ("gray" if grey and not chroma else f"yuv{chroma or 444}p") + depth
+        own = PLANAR.match(name)
+        depth = "" if bits <= 8 else "10le" if min(bits, most_bits) <= 10 else "12le"
+        name = f"yuv{chroma}p" if chroma else "gray" if grey else own[0] if own else "yuv444p"
+        name += depth
         if shrink != 1 or name != stored.name.replace("yuvj", "yuv"):
             frame = frame.reformat(
                 max(1, round(frame.width / shrink)),
