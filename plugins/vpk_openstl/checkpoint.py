@@ -1,6 +1,7 @@
 """The files that `torch.save` writes, read without PyTorch."""
 
 import dataclasses
+import math
 import re
 import zipfile
 import zlib
@@ -11,11 +12,13 @@ import ml_dtypes
 import numpy as np
 
 from vp_keras.errors import UserError
+from vp_keras.typing import Shape
 from vpk_openstl import pickles
 from vpk_openstl.pickles import Call, Name, Persistent
 
 MAX_PICKLE_BYTES = 2**26
 MAX_TENSORS = 20_000
+MAX_AXES = 8
 MAX_BYTES = 2**32  # Of the model's tensors. An optimiser's are never read.
 
 TYPES: dict[str, Any] = {
@@ -56,7 +59,7 @@ class Checkpoint:
 
 def read_checkpoint(path: Path) -> Checkpoint:
     with path.open("rb") as file:
-        if file.read(4) != b"PK\x03\x04":
+        if not b"PK\x03\x04".startswith(file.read(4)):
             raise UserError(
                 f"{path} is not a checkpoint, which since PyTorch 1.6 is a zip file. If it is "
                 "older, load it and save it again in PyTorch."
@@ -119,26 +122,35 @@ class _Archive:
                     tuple(strides),
                     *_,
                 ],
-            ) if kind in TYPES and all(isinstance(step, int) for step in strides[:64]):
-                size = np.dtype(TYPES[kind]).itemsize
-                steps = [size * step for step in strides[:64]]
-                # NumPy checks the offset, shape and strides against the buffer.
-                view = np.ndarray(shape, TYPES[kind], self._storage(storage), size * offset, steps)
-                self.viewed += view.nbytes
-                self._check_size(self.viewed)
-                return view
+            ) if kind in TYPES:
+                return self._view(self._storage(storage), TYPES[kind], offset, shape, strides)
         raise UserError(
             f"{self.path}: {key} is not a dense tensor of floats. A checkpoint is a state dict, or "
             "has one under `state_dict`."
+        )
+
+    def _view(
+        self, storage: bytes, dtype: Any, offset: int, shape: Shape, strides: Shape
+    ) -> np.ndarray:
+        """The offset and strides count elements."""
+        numbers = offset, *shape, *strides
+        if len(shape) > MAX_AXES or not all(isinstance(n, int) and 0 <= n < 2**40 for n in numbers):
+            raise ValueError("its offset, shape or strides are impossible")
+        values = np.frombuffer(storage, dtype)
+        self.viewed += math.prod(shape) * values.itemsize
+        self._check_size(self.viewed)
+        last = offset + sum((side - 1) * step for side, step in zip(shape, strides, strict=True))
+        if last >= len(values) and all(shape):
+            raise ValueError("it reaches past the end of its storage")
+        return np.ndarray(
+            shape, dtype, storage, offset * values.itemsize, [n * values.itemsize for n in strides]
         )
 
     def _storage(self, key: str) -> bytes:
         if key not in self.storages:
             self.stored += self.archive.getinfo(f"{self.folder}data/{key}").file_size
             self._check_size(self.stored)
-            if not (content := self._read(f"data/{key}", MAX_BYTES)):
-                raise ValueError("its storage is empty")  # NumPy would not check against that.
-            self.storages[key] = content
+            self.storages[key] = self._read(f"data/{key}", MAX_BYTES)
         return self.storages[key]
 
     def _check_size(self, total: int) -> None:

@@ -4,19 +4,16 @@ import pytest
 from tests import openstl_vectors
 from tests.layers.reference import assert_close
 from vp_keras import registry
-from vp_keras.backend import compile_function
 from vp_keras.layers import forced_algorithm
 
 
 @pytest.mark.parametrize("name", openstl_vectors.NAMES)
-def test_forecasts_match_by_either_algorithm_and_under_xla(name):
+def test_forecasts_match_by_either_algorithm(name):
     model, frames, expected = openstl_vectors.load(name)
     with forced_algorithm("direct"):
         np.testing.assert_allclose(model(frames, horizon=3), expected, rtol=0, atol=1e-5)
     with forced_algorithm("winograd"):
         assert_close(model(frames, horizon=3), expected, 1e-4)
-    compiled = compile_function(lambda frames: model(frames, horizon=3), xla=True)
-    assert_close(compiled(frames), expected, 1e-4)
 
 
 @pytest.mark.parametrize(

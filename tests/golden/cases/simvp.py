@@ -1,0 +1,10 @@
+method = "SimVP"
+model_type = "gSTA"
+hid_S = 2
+hid_T = 6
+N_S = 4
+N_T = 2
+spatio_kernel_enc = 5
+spatio_kernel_dec = 7
+in_shape = [3, 3, 16, 24]
+aft_seq_length = 7
