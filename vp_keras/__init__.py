@@ -9,7 +9,7 @@ from typing import Any
 
 from vp_keras.errors import TrainingDiverged, UserError
 
-__all__ = ["Run", "TrainingDiverged", "UserError", "check", "init", "load", "train"]
+__all__ = ["Run", "TrainingDiverged", "UserError", "check", "import_run", "init", "load", "train"]
 
 # TensorFlow's plain CPU allocator returns every large buffer to the system, so each step pays
 # to fault the same pages in again. The setting is read when TensorFlow is imported.

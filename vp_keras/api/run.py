@@ -193,8 +193,8 @@ class Run:
     def _check_data(self, other: Description) -> None:
         self._check_frames(other.frame_shape)
         if other.classes != self.data.classes:
-            odd = sorted(set(other.classes) ^ set(self.data.classes))[:5] or ["their order"]
-            raise UserError(f"The data's classes differ from the run's in {', '.join(odd)}.")
+            odd = sorted(set(other.classes) ^ set(self.data.classes))[:5] or "their order"
+            raise UserError(f"The data's classes differ from the run's in {odd}.")
         if other.range != self.data.range:
             raise UserError(f"The run's range is {self.data.range}, the data's {other.range}.")
         if other.units != self.data.units:

@@ -7,6 +7,7 @@ import click
 import vp_keras
 from vp_keras.cli import arguments
 from vp_keras.cli.tables import clip_length, print_table
+from vp_keras.text import one_line
 
 
 @click.command("check")
@@ -23,7 +24,7 @@ def print_report(report: dict[str, Any]) -> None:
     rows = [[name, *(f"{n:,}" for n in split.values())] for name, split in report["splits"].items()]
     print_table([["split", "sequences", "clips"], *rows])
     for note in report["notes"]:
-        click.echo(note)
+        click.echo(one_line(note))
     click.echo(f"\nClip:       {clip_length(data)}")
     if data["classes"]:
         click.echo(f"Classes:    {len(data['classes']):,}")

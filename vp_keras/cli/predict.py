@@ -37,6 +37,8 @@ def command(
 
     INPUT is read as the training files were. KEY=VALUE says how it differs, as data.no_data=0 does.
     If the model needs actions or other fields, give a .npz or .h5 file of those and `frames`.
+    Entities' centres can be a CSV file, as in data.centres=FILE.csv. A restorer also writes .mkv,
+    .mov and .yuv, and takes output.qp=N and output.codec=hevc.
     """
     if output and output.exists() and output.resolve().is_relative_to(source.resolve()):
         raise UserError(f"{output} is the input. Write the result somewhere else.")

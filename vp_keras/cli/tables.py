@@ -4,6 +4,9 @@ from typing import Any
 
 import click
 
+from vp_keras.cli import confusion, sequences
+from vp_keras.text import one_line
+
 COLUMNS = 8
 SAMPLE_COUNTS = 1, 2, 5, 10, 20, 50, 100, 200, 500
 
@@ -18,7 +21,7 @@ def print_table(rows: list[list[str]]) -> None:
 
 def print_scores(scores: dict[str, Any], by_lead: bool) -> None:
     protocol = scores["protocol"]
-    click.echo(_heading(protocol))
+    click.echo(one_line(sequences.heading(scores) if "sequences" in scores else _heading(protocol)))
     means, curves = {"model": scores["metrics"]}, {"model": scores["by_lead"]}
     ensemble = scores.get("ensemble") if protocol["stochastic"] else None
     if ensemble:
@@ -31,6 +34,10 @@ def print_scores(scores: dict[str, Any], by_lead: bool) -> None:
         for name in scores["metrics"]
     ]
     _print_columns(["", *means], columns, COLUMNS)
+    rows = sequences.sequence_rows(scores) if "sequences" in scores else []
+    if rows := confusion.confusion_rows(scores) if "confusion" in scores else rows:
+        click.echo()
+        print_table(rows)
     if by_lead and ensemble and ensemble["best_of"]:
         _print_best_of(ensemble["best_of"], protocol["samples"])
     if by_lead and scores["by_lead"]:
@@ -72,6 +79,8 @@ def _heading(protocol: dict[str, Any]) -> str:
         f"{protocol['clips']:,} {protocol['split']} clips, "
         f"{clip_length(protocol)} of {height}x{width}."
     ]
+    if protocol.get("views", [1, 1]) != [1, 1]:
+        sentences.append(confusion.views_sentence(protocol))
     if protocol["units"]:
         sentences.append(f"Units: {protocol['units']}.")
     if protocol["convention"] != "default":

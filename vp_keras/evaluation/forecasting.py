@@ -50,7 +50,9 @@ class PredictionEvaluation(Evaluation):
     def run(self, on_progress: OnProgress = lambda done, total: None) -> Scored:
         data, count = self.data, len(self.indices)
         self.tallies["model"] = Tally(self.scheme, ranks=self.settings.samples > 1)
-        self.tallies |= {name: Tally(self.scheme) for name in self.unscored}
+        informed = self.inference.hindsight
+        hindsight = [informed] if informed and self.settings.hindsight else []
+        self.tallies |= {name: Tally(self.scheme) for name in (*self.unscored, *hindsight)}
         masked_pixels = masked_frames = 0
 
         for place, (batch, outputs) in enumerate(self._forecasts()):
@@ -64,6 +66,7 @@ class PredictionEvaluation(Evaluation):
             self._require_read(outputs)
             answers = {"model": {name: value[: self.drawn] for name, value in outputs.items()}}
             answers |= {name: self._baseline(name, batch, masked) for name in self.unscored}
+            answers |= {name: self.inference.in_hindsight(batch) for name in hindsight}
             fields = {name: value[0] for name, value in batch.items()}
             for name, answer in answers.items():
                 self.tallies[name].add(context, truth, answer["prediction"], fields, answer)

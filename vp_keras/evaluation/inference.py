@@ -1,8 +1,9 @@
 """The compiled inference that prediction, validation, scoring and `vpk bench` all run."""
 
+import functools
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -26,8 +27,9 @@ class Inference:
     """Runs a model on NumPy arrays, at most `batch_size` forecasts at a time, or fewer if large."""
 
     def __init__(self, model: InUnits, batch_size: int) -> None:
-        self.data = model.data
+        self.model, self.data = model, model.data
         self.stochastic = model.model.stochastic
+        self.hindsight = model.model.hindsight
         self.batch_size = batch_size
         self.function = backend.compile_function(model.infer, model.model.prefers_xla)
         self.ensemble_function = backend.compile_function(model.ensemble, model.model.prefers_xla)
@@ -76,6 +78,14 @@ class Inference:
                     whole = {name: np.concatenate([p[name] for p in parts]) for name in outputs}
                     parts = []
                     yield whole
+
+    def in_hindsight(self, batch: Batch) -> Batch:
+        """Runs the model's `infer_in_hindsight` on whole clips."""
+        return {name: np.asarray(value) for name, value in self._hindsight(batch).items()}
+
+    @functools.cached_property
+    def _hindsight(self) -> Callable[[Batch], Batch]:
+        return backend.compile_function(self.model.infer_in_hindsight, xla=False)
 
     def call_shape(self, clips: int, samples: int, clip_shape: tuple[int, ...]) -> CallShape:
         """Returns the one shape of call that covers that many forecasts with the least padding."""

@@ -42,7 +42,8 @@ def validation_settings(parts: Parts) -> Eval:
     others = [m for m in parts.eval.metrics if m.name != monitor.name and not m.is_costly]
     several = monitor.is_joint and parts.model.stochastic
     samples = parts.train.validation_samples or (VALIDATION_SAMPLES if several else 1)
-    return Eval([monitor, *others], "validation", parts.train.validation_clips, samples=samples)
+    clips = parts.train.validation_clips
+    return Eval([monitor, *others], "validation", clips, samples=samples, hindsight=False)
 
 
 def evaluation(inference: Inference, splits: Splits, settings: Eval) -> Evaluation:

@@ -19,6 +19,8 @@ def input_specs(model: InUnits) -> dict[str, tf.TensorSpec]:
             shape = field.shape
             if name == "frames" and not model.model.fixes_frame_size:
                 shape = (None, None, None, shape[-1])
+            if (axis := model.model.open_axes.get(name)) is not None:
+                shape = (*shape[:axis], None, *shape[axis + 1 :])
             specs[name] = tf.TensorSpec((None, *shape), field.dtype, name)
     return specs
 

@@ -71,6 +71,16 @@ class Model(Layer):
     frame_outputs: tuple[str, ...] = ()
 
     @property
+    def open_axes(self) -> dict[str, int]:
+        """For a field, an axis of its shape that may have any size, as that of entities does."""
+        return {}
+
+    @property
+    def hindsight(self) -> str | None:
+        """The name under which `infer_in_hindsight` is scored, if the model has it."""
+        return None
+
+    @property
     def multiple(self) -> int:
         """What the frame's height and width must be multiples of."""
         return 1
@@ -116,6 +126,10 @@ class Model(Layer):
         """
         repeated = {name: ops.repeat(value, samples, axis=0) for name, value in inputs.items()}
         return self.infer(repeated, horizon, noise)
+
+    def infer_in_hindsight(self, batch: Batch, context: int) -> Batch:
+        """As `infer`, but shown whole clips. It tells how good the best latent would be."""
+        raise NotImplementedError
 
     def explain(self, inputs: Batch, horizon: int, noise: Noise) -> Batch:
         """As `infer`, with a tensor for each of `pictures`."""

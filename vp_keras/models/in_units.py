@@ -74,6 +74,13 @@ class InUnits(keras.Model):
         context, inputs = self._enter(inputs)
         return self._leave(self.model.explain(inputs, horizon, Noise(seeds)), context, True)
 
+    def infer_in_hindsight(self, batch: Batch) -> Batch:
+        frames, context = batch["frames"], self.data.context
+        batch = {name: batch[name] for name in self.needs}
+        batch["frames"] = self.to_model(frames, frames.shape[1])
+        outputs = self.model.infer_in_hindsight(batch, context)
+        return self._leave(outputs, frames[:, :context], clip=False)
+
     @property
     def imputes(self) -> bool:
         return "imputed" in self.model.frame_outputs

@@ -123,6 +123,8 @@ class Eval(Component):
             average or pool them, their best and worst are given too, and `crps` and `diversity`
             are added.
         seed: Picks the samples of a stochastic model. Validation during training always uses 0.
+        hindsight: Whether a model that can be shown the future, as CVP's posterior can, is also
+            scored that way. The result stands among the baselines, under a name that says so.
     """
 
     metrics: list[Metric]
@@ -133,6 +135,7 @@ class Eval(Component):
     convention: ConventionName = "default"
     samples: Samples = 1
     seed: Seed = 0
+    hindsight: bool = True
 
 
 @dataclasses.dataclass

@@ -50,7 +50,7 @@ class Specimen:
     @functools.cached_property
     def splits(self) -> Splits:
         with self.recipe.locating("data"):
-            return self.parts.data.open()
+            return self.parts.data.splits()
 
     @functools.cached_property
     def clips(self) -> Batch:
@@ -77,6 +77,7 @@ class Specimen:
                 f"eval.clips={self.parts.train.validation_clips or 'null'}",
                 f"eval.metrics=[{json.dumps(resolved['train']['monitor'])}]",
                 "eval.baselines=null",
+                "eval.hindsight=false",
                 "eval.convention=default",
                 f"eval.samples={validation_settings(self.parts).samples}",
                 "eval.seed=0",

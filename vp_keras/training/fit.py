@@ -23,6 +23,7 @@ from vp_keras.recipes.sections import Parts
 from vp_keras.runs import provenance
 from vp_keras.runs.claim import Claim
 from vp_keras.runs.folder import RunFolder
+from vp_keras.text import one_line
 from vp_keras.training import fine_tuning
 from vp_keras.training.checkpoints import Checkpoints
 from vp_keras.training.lockstep import run_steps
@@ -43,7 +44,7 @@ def seeded_parts(recipe: Recipe) -> tuple[Parts, dict]:
 def open_data(recipe: Recipe, parts: Parts) -> Splits:
     """Reads the data, and checks that it can be scored."""
     with recipe.locating("data"), progress("reading the data"):
-        splits = parts.data.open()
+        splits = parts.data.splits()
     check_scoring(parts, splits.description)
     return splits
 
@@ -158,7 +159,8 @@ class Chief:
                 outdated.unlink(missing_ok=True)
         supervisor.rewind(to_yaml(self.resolved))
         sizes = ", ".join(f"{len(clips):,} {name}" for name, clips in splits.by_name().items())
-        console.print(f"{self.model.count_params():,} parameters; clips: {sizes}.", *splits.notes)
+        notes = map(one_line, splits.notes)
+        console.print(f"{self.model.count_params():,} parameters; clips: {sizes}.", *notes)
         if (devices := supervisor.trainer.distribute_strategy.num_replicas_in_sync) > 1:
             console.print(f"Training on {devices} devices.")
         if done:
