@@ -1,5 +1,6 @@
 """Moving MNIST (Srivastava et al., 2015), generated as OpenSTL generates it, and SM-MNIST."""
 
+import dataclasses
 import functools
 import hashlib
 from pathlib import Path
@@ -21,7 +22,59 @@ FASTEST = 4  # SM-MNIST's pixels per frame, along each axis.
 EPOCH = 10_000
 
 
-class MovingMNIST(Benchmark):
+class GeneratedDigits(Benchmark):
+    """Clips that are made on demand from pools of digits. No digit is in two splits.
+
+    Args:
+        size: `[height, width]` of the frame.
+        digit_size: Side of a digit. Default: 7/16 of the frame's shorter side, so 28 in 64.
+        digits_per_clip: They overlap without colliding.
+        held_out_clips: Clips generated for validation, and again for the test.
+    """
+
+    drawn: bool
+
+    def __init__(
+        self,
+        size: tuple[Side, Side] = (64, 64),
+        digit_size: Side | None = None,
+        digits_per_clip: Count = 2,
+        held_out_clips: Count = 1000,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.size = size
+        self.digit_size = digit_size or self.default_digit_size()
+        if self.digit_size >= min(size):
+            raise OptionError("digit_size", f"It must be under the frame's side, {min(size)}.")
+        self.digits_per_clip = digits_per_clip
+        self.held_out_clips = held_out_clips
+
+    def default_digit_size(self) -> int:
+        return max(1, min(self.size) * 7 // 16)
+
+    def generated(self, kind: type["DigitClips"]) -> Splits:
+        if self.drawn:
+            pools, note = [draw_digits(500)], "The digits are drawn, not MNIST's."
+        else:
+            folder = self.existing_path("a folder with MNIST's image files")
+            files = [file for part in ("train", "t10k") if (file := find_mnist(folder, part))]
+            if not files:
+                raise OptionError("path", f"{folder} has no train- or t10k-images-idx3-ubyte.gz.")
+            pools = [read_mnist(file) for file in files]
+            note = f"The digits are from {' and '.join(file.name for file in files)}."
+
+        # The last tenth is held out: once for the test if there is one file, then for validation.
+        end = len(pools[0]) if len(pools) == 2 else len(pools[0]) * 9 // 10
+        cut, held_out = end * 9 // 10, self.held_out_clips
+        train = kind(self, pools[0], range(end if self.validate_on_test else cut), EPOCH, stream=0)
+        validation = kind(self, pools[0], range(cut, end), held_out, stream=1)
+        unseen = range(0 if len(pools) == 2 else end, len(pools[-1]))
+        test = kind(self, pools[-1], unseen, held_out, stream=2)
+        return Splits(self.describe(), train, validation, test, (note,))
+
+
+class MovingMNIST(GeneratedDigits):
     """Digits that bounce inside the frame. Training clips are always new.
 
     `path` is a folder with `train-images-idx3-ubyte.gz`, `t10k-images-idx3-ubyte.gz` or both.
@@ -31,13 +84,9 @@ class MovingMNIST(Benchmark):
     Args:
         digits: `mnist`, `predrnn` (its `.npz` files), `drawn` (needs no files), or `auto`: the
             first of these that `path` has, and `drawn` without a path.
-        size: `[height, width]` of the frame.
-        digit_size: Side of a digit. Default: 7/16 of the frame's shorter side, so 28 in 64;
-            half of it if `stochastic`.
-        digits_per_clip: They overlap without colliding.
-        held_out_clips: Clips generated for validation, and again for the test.
         stochastic: SM-MNIST (Denton and Fergus, 2018): a wall gives a digit a new random
-            velocity, and overlapping digits add up. Its test clips are always generated.
+            velocity, and overlapping digits add up. Its test clips are always generated, and its
+            digits are by default half of the frame's shorter side.
     """
 
     signs = ("train-images?idx3-ubyte*", "t10k-images?idx3-ubyte*", FILES["train"])
@@ -45,25 +94,18 @@ class MovingMNIST(Benchmark):
     def __init__(
         self,
         digits: Literal["auto", "mnist", "predrnn", "drawn"] = "auto",
-        size: tuple[Side, Side] = (64, 64),
-        digit_size: Side | None = None,
-        digits_per_clip: Count = 2,
-        held_out_clips: Count = 1000,
         stochastic: bool = False,
         **kwargs: Any,
     ) -> None:
+        self.stochastic = stochastic
         super().__init__(**kwargs)
         self.drawn = digits == "drawn" or (digits == "auto" and self.path is None)
         self.digits = digits
         if stochastic and digits == "predrnn":
             raise OptionError("stochastic", "PredRNN's clips are fixed. Use MNIST's image files.")
-        self.stochastic = stochastic
-        self.size = size
-        self.digit_size = digit_size or max(1, min(size) * (8 if stochastic else 7) // 16)
-        if self.digit_size >= min(size):
-            raise OptionError("digit_size", f"It must be under the frame's side, {min(size)}.")
-        self.digits_per_clip = digits_per_clip
-        self.held_out_clips = held_out_clips
+
+    def default_digit_size(self) -> int:
+        return max(1, min(self.size) // 2) if self.stochastic else super().default_digit_size()
 
     def describe(self) -> Description:
         layout = Layout(axes="TCHW", key="input_raw_data") if self._fixed() else Layout()
@@ -84,30 +126,12 @@ class MovingMNIST(Benchmark):
         return not images and (self.path / FILES["train"]).exists()
 
     def _generated(self) -> Splits:
-        if self.drawn:
-            pools, note = [draw_digits(500)], "The digits are drawn, not MNIST's."
-        else:
-            folder = self.existing_path("a folder with MNIST's image files")
-            files = [file for part in ("train", "t10k") if (file := find_mnist(folder, part))]
-            if not files:
-                raise OptionError("path", f"{folder} has no train- or t10k-images-idx3-ubyte.gz.")
-            pools = [read_mnist(file) for file in files]
-            note = f"The digits are from {' and '.join(file.name for file in files)}."
-
-        # The last tenth is held out: once for the test if there is one file, then for validation.
-        end = len(pools[0]) if len(pools) == 2 else len(pools[0]) * 9 // 10
-        cut, held_out = end * 9 // 10, self.held_out_clips
-        train = BouncingDigits(
-            self, pools[0], range(end if self.validate_on_test else cut), EPOCH, stream=0
-        )
-        validation = BouncingDigits(self, pools[0], range(cut, end), held_out, stream=1)
-        unseen = range(0 if len(pools) == 2 else end, len(pools[-1]))
-        test = BouncingDigits(self, pools[-1], unseen, held_out, stream=2)
-        generated = self.drawn or self.stochastic
-        if not generated and (standard := folder / "mnist_test_seq.npy").exists():
-            notes = note, f"The test set is {standard.name}."
-            return Splits(self.describe(), train, validation, self._standard_test(standard), notes)
-        return Splits(self.describe(), train, validation, test, (note,))
+        splits = self.generated(BouncingDigits)
+        standard = Path(self.path or "", "mnist_test_seq.npy")
+        if self.drawn or self.stochastic or not standard.exists():
+            return splits
+        notes = *splits.notes, f"The test set is {standard.name}."
+        return dataclasses.replace(splits, test=self._standard_test(standard), notes=notes)
 
     def _standard_test(self, path: Path) -> Clips:
         file, source = ArrayFile(path), fingerprint(path)
@@ -129,11 +153,13 @@ class MovingMNIST(Benchmark):
         return Windows("test", sequences, length, length)
 
 
-class BouncingDigits(Clips):
+class DigitClips(Clips):
     """Clips made on demand from one pool of digits, each a function of its index."""
 
+    options: Any
+
     def __init__(
-        self, options: MovingMNIST, pool: np.ndarray, used: range, count: int, stream: int
+        self, options: GeneratedDigits, pool: np.ndarray, used: range, count: int, stream: int
     ) -> None:
         self.options = options
         # Drawn digits vary slightly with Pillow's version, which must not stop a run resuming.
@@ -149,6 +175,8 @@ class BouncingDigits(Clips):
     def __getitem__(self, index: int) -> Batch:
         return self.draw(index, seed=0)
 
+
+class BouncingDigits(DigitClips):
     def draw(self, number: int, seed: int) -> Batch:
         options, side = self.options, self.options.digit_size
         random = np.random.default_rng([self.stream, seed, number])
@@ -170,10 +198,10 @@ class BouncingDigits(Clips):
         return {"frames": frames[..., None] / np.float32(255)}
 
 
-def bounce(position: np.ndarray, angle: float, steps: int) -> np.ndarray:
+def bounce(position: np.ndarray, angle: float, steps: int, speed: float = SPEED) -> np.ndarray:
     """Returns `(steps, 2)` positions (y, x) in the unit square. A wall stops and reverses it."""
     path = np.empty((steps, 2))
-    for axis, velocity in enumerate((SPEED * np.sin(angle), SPEED * np.cos(angle))):
+    for axis, velocity in enumerate((speed * np.sin(angle), speed * np.cos(angle))):
         place = position[axis]
         for step in range(steps):
             place += velocity

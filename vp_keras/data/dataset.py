@@ -9,8 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from vp_keras.components import Component
+from vp_keras.data.damage import Damage, damaged, with_complete
+from vp_keras.data.transforms import Transform
 from vp_keras.description import Description
-from vp_keras.errors import OptionError
+from vp_keras.errors import OptionError, UserError
 from vp_keras.typing import Batch, FrameCount
 
 
@@ -59,6 +61,24 @@ def stack(clips: Iterable[Batch]) -> Batch:
     return {name: np.stack([clip[name] for clip in clips]) for name in clips[0]}
 
 
+class _Damaged(Clips):
+    """A held-out clip always loses the same; a training clip, something new each time."""
+
+    def __init__(self, clips: Clips, data: Description, damage: list[Damage], split: int) -> None:
+        self.clips, self.data, self.damage, self.split = clips, data, damage, split
+        self.spans = clips.spans
+
+    def __len__(self) -> int:
+        return len(self.clips)
+
+    def __getitem__(self, index: int) -> Batch:
+        return damaged(self.clips[index], self.data, self.damage, [self.split, index])
+
+    def draw(self, number: int, seed: int) -> Batch:
+        clip = self.clips.draw(number, seed)
+        return damaged(clip, self.data, self.damage, [self.split, number, seed])
+
+
 @dataclasses.dataclass(frozen=True)
 class Splits:
     """An opened data set. `notes` are facts that scores should be read with."""
@@ -80,16 +100,49 @@ class Dataset(Component):
         path: Where the data is.
         context: Frames that the model is given.
         horizon: Frames that it predicts.
+        damage: What the context of every clip loses, in training, validation and scoring, such as
+            `[drop_frames]` or `[occlude]`. The undamaged frames are kept for scoring.
     """
 
     kind = "datasets"
 
     def __init__(
-        self, path: Path | None = None, context: FrameCount = 10, horizon: FrameCount = 10
+        self,
+        path: Path | None = None,
+        context: FrameCount = 10,
+        horizon: FrameCount = 10,
+        damage: list[Transform] | None = None,
     ) -> None:
         self.path = None if path is None else Path(path)
         self.context = context
         self.horizon = horizon
+        self.damage = [each for each in damage or () if isinstance(each, Damage)]
+        if len(self.damage) < len(damage or ()):
+            raise OptionError(
+                "damage",
+                "It takes only transforms that remove data, such as drop_frames and occlude. "
+                "Others belong in train.augment.",
+            )
+
+    def splits(self) -> Splits:
+        """Returns what `open` does, with the `damage` done."""
+        splits = self.open()
+        if not self.damage:
+            return splits
+        data = splits.description
+        try:
+            if data.task != "prediction":
+                raise UserError(f"It is for prediction, but this data is for {data.task}.")
+            for each in self.damage:
+                each.check(data)
+        except UserError as error:
+            raise OptionError("damage", str(error)) from error
+        train, validation, test = (
+            _Damaged(clips, data, self.damage, number)
+            for number, clips in enumerate(splits.by_name().values())
+        )
+        note = f"Each clip's context is damaged: {'; '.join(map(str, self.damage))}."
+        return Splits(with_complete(data), train, validation, test, (*splits.notes, note))
 
     def open(self) -> Splits:
         """Reads and checks the data."""

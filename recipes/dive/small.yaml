@@ -1,0 +1,24 @@
+# One digit at half size that vanishes for two frames. Trains in a minute or two on a CPU.
+#   vpk train dive/small data.path=path/to/mnist     (without the path, the digits are drawn)
+data:
+  type: missing_digits
+  size: [32, 32]
+  digits_per_clip: 1
+  context: 8
+  horizon: 4
+model:
+  type: dive
+  objects: 1
+  features: 64
+  units: 32
+  appearance_size: 16
+  dynamic_size: 0
+  scale: 2
+train:
+  steps: 1500
+  batch_size: 32
+  optimizer: {type: adam, learning_rate: 1e-3, beta_1: 0.5, epsilon: 1e-12}
+  checkpoint_every: 500
+eval:
+  metrics: [mse_sum, bce_sum, reconstruction, imputation, {type: imputation, output: redrawn}, label_accuracy]
+  baselines: [{type: constant, value: 0}]
