@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from vp_keras.data.tracks import CENTRES, MAX_ENTITIES, are_fractions
 from vp_keras.description import Description, Field
 from vp_keras.errors import UserError
 from vp_keras.typing import MAX_FRAMES, Batch
@@ -22,9 +23,11 @@ def require(wanted: Mapping[str, Field], present: Any, name: str) -> None:
     """Raises a `UserError` that names what is not among `present`, and how to give it."""
     if missing := [key for key in wanted if key not in present and key != OPTIONAL]:
         listed = ", ".join(f"{key} {_shape_text(wanted[key].shape)}" for key in missing)
+        table = " Or put a CSV of the same name beside it, or name one: data.centres=FILE.csv."
         raise UserError(
             f"{name} lacks what this model needs beside the frames: {listed}. Give a .npz or .h5 "
             "file, or in Python a mapping, that has those keys and `frames`."
+            + (table if missing == [CENTRES] else "")
         )
 
 
@@ -40,6 +43,10 @@ def aligned(
     """
     batch, length = frames.shape[:-4], skipped + frames.shape[-4]
     wanted = (*batch, *field.shape)
+    if key == CENTRES and len(stored.shape) == len(wanted):  # Of any number of entities.
+        if not 1 <= (count := stored.shape[-2]) <= MAX_ENTITIES:
+            raise UserError(f"{name} has {count:,} entities. There can be 1 to {MAX_ENTITIES}.")
+        wanted = (*wanted[:-2], count, wanted[-1])
     fits = len(stored.shape) == len(wanted) and all(
         size in (None, given) for size, given in zip(wanted, stored.shape, strict=True)
     )
@@ -60,9 +67,21 @@ def aligned(
     values = np.asarray(stored[index])
     with np.errstate(over="ignore", invalid="ignore"):
         cast = values.astype(field.dtype)
-    if not (np.isfinite(cast) if cast.dtype.kind == "f" else cast == values).all():
+    if key == CENTRES:
+        _check_centres(cast, name)
+    elif not (np.isfinite(cast) if cast.dtype.kind == "f" else cast == values).all():
         raise UserError(f"{name} has values in {key} that are not finite {field.dtype}.")
     return cast
+
+
+def _check_centres(centres: np.ndarray, name: str) -> None:
+    if np.isinf(centres).any() or not are_fractions(centres):
+        raise UserError(
+            f"{name} has centres of up to {np.nanmax(np.abs(centres)):g}. Give x and y as "
+            "fractions of the frame's width and height, and NaN for a missing entity."
+        )
+    if not np.isfinite(centres[..., -1, :, :]).all(-1).any(-1).all():
+        raise UserError(f"{name} has no entity in its last frame, where a forecast starts.")
 
 
 def for_horizon(

@@ -1,23 +1,26 @@
 """Reading the frames that a forecast continues."""
 
 import dataclasses
+import itertools
 import logging
 import math
 import os
 from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
+from annotated_types import Ge
 
 from vp_keras.components import Component
-from vp_keras.data import attributes, formats, input_fields, video_files
+from vp_keras.data import attributes, formats, input_fields, tracks, video_files
 from vp_keras.data.array_files import ArrayFile, shapes_in
 from vp_keras.data.clock import usual_step
 from vp_keras.data.from_arrays import array_sources, checked_axes
 from vp_keras.data.from_frames import frame_source, joined, series_of
 from vp_keras.data.numeric import Lookup, Values, declared, encoding_of
 from vp_keras.data.stored import Stored, resized
+from vp_keras.data.tracks import CENTRES, Timeline
 from vp_keras.description import Description, Field
 from vp_keras.encoding import Encoding
 from vp_keras.errors import OptionError, UserError
@@ -76,7 +79,11 @@ class Context:
 
 
 class InputOptions(Component):
-    """How one input differs from the training files. Each is the data set's option of that name."""
+    """How one input differs from the training files. Each is the data set's option of that name.
+
+    Args:
+        centres: The CSV of the input's entities. Default: the one of the same name beside it.
+    """
 
     def __init__(
         self,
@@ -94,7 +101,10 @@ class InputOptions(Component):
         lookup: Lookup | None = None,
         no_data: Values | None = None,
         dry: Values | None = None,
+        centres: Path | None = None,
+        first_frame: Annotated[int, Ge(0)] | None = None,
     ) -> None:
+        self.table, self.first_frame = centres and Path(centres), first_frame
         self.packing = declared(gain=gain, offset=offset, lookup=lookup, no_data=no_data, dry=dry)
         self.facts: dict[str, Any] = {"context": context, "time_step": time_step}
         self.layout: dict[str, Any] = {
@@ -131,11 +141,15 @@ def read_input(
 ) -> Context:
     """Reads a path, an array of frames, or a mapping of `frames` and the `wanted` fields."""
     stored: dict[str, Any]
+    if options.table and not (CENTRES in wanted and isinstance(source, str | os.PathLike)):
+        raise OptionError("centres", "It is for a file or folder, and a model that needs centres.")
     if isinstance(source, str | os.PathLike):
         path = Path(source)
         context = context_from_file(path, data, options)
         keys = wanted.keys() & shapes_in(path).keys() if wanted and path.is_file() else ()
         stored = {key: ArrayFile(path, key, reread=False) for key in keys}
+        if CENTRES in wanted and (options.table or CENTRES not in stored):
+            context, stored = _with_tables(path, context, stored, data, options)
         return context.with_fields(wanted, stored, str(path))
     given = source if isinstance(source, Mapping) else {"frames": source}
     if "frames" not in given:
@@ -146,16 +160,79 @@ def read_input(
     return context.with_fields(wanted, stored, name)
 
 
+def read_whole(source: Any, data: Description, options: InputOptions, most_bytes: int) -> Context:
+    """As `read_input`, but all the frames, if one sequence's take at most `most_bytes`."""
+    if options.facts["context"]:
+        raise OptionError("context", "All of this input is read.")
+    end = read_input(source, dataclasses.replace(data, context=1), options, {})
+    most = most_bytes // (4 * math.prod(end.frames.shape[-3:]))
+    if end.skipped is None:
+        lengths = {each.count for each in _timelines(Path(source), data, options, most + 1)}
+    else:
+        lengths = {end.skipped + 1}
+    if max(lengths) > most:
+        raise UserError(f"The input is too long. At most {most:,} such frames can be read whole.")
+    if len(lengths) > 1:
+        raise UserError(f"The sequences in {source} must be of one length to be read together.")
+    whole = read_input(source, dataclasses.replace(data, context=max(lengths)), options, {})
+    return dataclasses.replace(whole, skipped=0)
+
+
+def _with_tables(
+    path: Path, context: Context, stored: dict[str, Any], data: Description, options: InputOptions
+) -> tuple[Context, dict[str, Any]]:
+    """Adds `centres` to `stored`, if each of the input's sequences has a CSV."""
+    timelines = _timelines(path, data, options)
+    if options.table and len(timelines) > 1:
+        raise OptionError("centres", f"{path} holds {len(timelines):,} sequences, not one.")
+    if path.is_file():
+        if len(timelines) > 1:
+            return context, stored
+        timelines = [timelines[0]._replace(path=path)]
+    found, places = [], data.fields[CENTRES].shape[1] or 0
+    for timeline in timelines:
+        if not (table := options.table or tracks.table_of(timeline.path)):
+            input_fields.require({CENTRES: data.fields[CENTRES]}, (), str(timeline.path))
+            continue
+        centres = tracks.read_tracks(table, timeline, options.first_frame).centres
+        if np.isnan(centres[-1]).all():
+            raise UserError(f"{table} has no entity in the last frame, where a forecast starts.")
+        centres = centres[-context.frames.shape[-4] :]
+        found.append(tracks.present_in(centres, -1) if centres.shape[1] > places else centres)
+    most = max(each.shape[1] for each in found)
+    centres = np.stack([tracks.padded_entities(each, most) for each in found])
+    centres = centres if context.frames.ndim == 5 else centres[0]
+    return dataclasses.replace(context, skipped=0), stored | {CENTRES: centres}
+
+
+def _timelines(
+    path: Path, data: Description, options: InputOptions, most: int | None = None
+) -> list[Timeline]:
+    """Describes what `context_from_file` reads. A video's frames are counted up to `most`."""
+    data = options.applied_to(data)
+    if array := _plain_array(path, data, options):
+        *batch, count, height, width, _ = array.shape
+        return [Timeline(path, count, (height, width))] * math.prod(batch)
+    layout = data.layout
+    family, files, _ = formats.contents(path, layout)
+    if family == "videos":
+        frames = (itertools.islice(video_files.frames_in(file, layout), most) for file in files)
+        counts = (sum(1 for _ in each) for each in frames)
+        return [Timeline.of_video(*each, layout) for each in zip(files, counts, strict=True)]
+    sources = _sources(family, files, data, options)
+    every = joined(series_of(files, layout.time_format)) if family == "frames" else []
+    return [
+        Timeline(Path(source.name), source.shape[0], source.shape[1:3], series)
+        for source, series in itertools.zip_longest(sources, every)
+    ]
+
+
 def context_from_file(path: Path, data: Description, options: InputOptions) -> Context:
     """Reads the end of each sequence in a file or folder, as the training files were read."""
     if not path.exists():
         raise UserError(f"{path} does not exist. Give a video, an array or a folder of frames.")
     data = options.applied_to(data)
-    if (
-        path.is_file()
-        and not options.layout["axes"]
-        and (array := _plain_array(path, data, options))
-    ):
+    if array := _plain_array(path, data, options):
         return context_from_array(array, data, str(path), options.packing)
 
     family, files, _ = formats.contents(path, data.layout)
@@ -206,6 +283,8 @@ def context_from_array(
 
 def _plain_array(path: Path, data: Description, options: InputOptions) -> ArrayFile | None:
     """Returns a file's frames, unless the training files' axes or its own say how to read them."""
+    if not path.is_file() or options.layout["axes"]:
+        return None
     if path.suffix.lower() == ".npy":
         array = ArrayFile(path)
         plain = _is_plain(array.shape, data) or len(array.shape) != len(data.layout.axes or "")

@@ -1,0 +1,3 @@
+# The baseline FP: an independent latent for each step.
+extends: cvp/shapestacks
+model: {latent: fixed_prior}

@@ -1,0 +1,3 @@
+# The ablation that fuses entities and background as colours.
+extends: cvp/shapestacks
+model: {fusion: pixel}

@@ -1,0 +1,3 @@
+# The baseline FP: an independent latent for each step.
+extends: cvp/stacks
+model: {latent: fixed_prior}
