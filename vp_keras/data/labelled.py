@@ -130,10 +130,10 @@ class LabelledVideos(Dataset):
         raise NotImplementedError
 
     def describe(self) -> Description:
-        return self._description(self._catalogue().classes, None)[0]
+        return self._description(self.listed().classes, None)[0]
 
     def open(self) -> Splits:
-        classes, videos, notes = self._catalogue()
+        classes, videos, notes = self.listed()
         facts = self._readable(videos, notes)
         videos = [video for video in videos if video.recording in facts]
         videos, leaks = without_leaks(videos, [facts[video.recording].source for video in videos])
@@ -145,7 +145,8 @@ class LabelledVideos(Dataset):
         notes += leaks + self._length_notes(used, steps) + _absences(classes, parts) + swaps
         return Splits(data, **self._clips(classes, parts, used), notes=tuple(notes))
 
-    def _catalogue(self) -> Catalogue:
+    def listed(self) -> Catalogue:
+        """Returns the `catalogue` of `path`, if it is one that can be trained on."""
         folder = self.existing_path("the folder that holds the labelled videos")
         if not folder.is_dir():
             raise OptionError("path", f"{folder} is a file. Give the folder of labelled videos.")

@@ -18,6 +18,7 @@ from vp_keras.data.from_frames import Series, frame_source, series_of
 from vp_keras.data.locations import cache_file, cached_frames, listing
 from vp_keras.data.viewing import Reel, Size, Viewing, scaled
 from vp_keras.description import Layout
+from vp_keras.encoding import brightness
 from vp_keras.errors import UserError
 from vp_keras.files import fingerprint, write_text
 
@@ -61,9 +62,15 @@ class Recording(NamedTuple):
                 _, height, width, _ = picture.shape
             return Facts(_digest(map(fingerprint, files)), len(files), height, width, None)
         frames = video_files.frames_in(self.path, Layout())
-        height, width, _ = video_files._pixels(self.path, next(frames), None, 1).shape
+        height, width, _ = video_files.pixels_of(self.path, next(frames), None, 1).shape
         length, step = 1 + sum(1 for _ in frames), video_files.time_step(self.path)
         return Facts(fingerprint(self.path), length, height, width, step)
+
+    def early_frame(self, number: int) -> np.ndarray:
+        """Returns the last of the first `number` frames, RGB on [0, 1], and reads no further."""
+        if files := self._frame_files():
+            return brightness(next(self._pictures([min(number, len(files)) - 1], 3))[0])
+        return video_files.first_frames(self.path, number, Layout())[-1]
 
     def reel(self, facts: Facts, viewing: Viewing, cached: bool = False) -> Reel:
         """A `cached` reel is decoded whole at its first use. The pixels are the same either way."""
@@ -92,7 +99,7 @@ class Recording(NamedTuple):
         for number in numbers:
             if (frame := next((each for at, each in frames if at == number), None)) is None:
                 raise UserError(f"{self.path} has changed since the data was opened.")
-            pixels = video_files._pixels(self.path, frame, size, channels)[None]
+            pixels = video_files.pixels_of(self.path, frame, size, channels)[None]
             yield pixels if pixels.dtype == np.uint8 else np.rint(pixels / 257).astype("uint8")
 
     def _pictures(self, numbers: Iterable[int], channels: int) -> Iterator[np.ndarray]:

@@ -10,24 +10,45 @@ from typing import Any
 
 from ruamel.yaml import YAML, CommentedMap, CommentedSeq
 
+from vp_keras import registry
 from vp_keras.data import Splits
+from vp_keras.description import Task
 from vp_keras.errors import OptionError, UserError
+from vp_keras.recipes.assembly import from_tree
+from vp_keras.recipes.tree import from_python
+from vp_keras.text import one_line
 
 COMMENT_COLUMN = 32
 
 
 @dataclasses.dataclass
 class Draft:
-    """Plain values by section. Those that the user gave are never replaced."""
+    """Plain values by section. Those that the user gave are never replaced.
+
+    Attributes:
+        start: What the model's own package suggests, by section.
+    """
 
     values: dict[str, Any]
     reasons: dict[str, str] = dataclasses.field(default_factory=dict)
     findings: list[str] = dataclasses.field(default_factory=list)
+    start: dict[str, Any] = dataclasses.field(default_factory=dict)
     splits: Splits = dataclasses.field(init=False)
 
     @property
     def data(self) -> dict[str, Any]:
         return self.values["data"]
+
+    @property
+    def task(self) -> Task:
+        return registry.load("models", self.values["model"]["type"]).task
+
+    def dataset(self, **changes: Any) -> Any:
+        """Builds the data set as it stands, or with some other options."""
+        options = self.data | changes
+        name = options.pop("type")
+        tree = from_python(options, "command line", Path())
+        return from_tree(registry.load("datasets", name), name, tree, "data")
 
     def choose(self, key: str, value: Any, reason: str = "") -> None:
         """Sets `section.option`, unless it is set."""
@@ -45,9 +66,9 @@ class Draft:
             for option in sorted(options, key=lambda name: (name != "type", name != "path")):
                 root[section][option] = _inline(options[option], folder)
                 if reason := self.reasons.get(f"{section}.{option}"):
-                    root[section].yaml_add_eol_comment(_one_line(reason), option, COMMENT_COLUMN)
+                    root[section].yaml_add_eol_comment(one_line(reason), option, COMMENT_COLUMN)
         help_line = "`vpk show NAME` lists the options of any type, and of `train` and `eval`."
-        root.yaml_set_start_comment("\n".join(map(_one_line, [*self.findings, help_line])))
+        root.yaml_set_start_comment("\n".join(map(one_line, [*self.findings, help_line])))
         yaml, text = YAML(), io.StringIO()
         yaml.width = 1000
         yaml.dump(root, text)
@@ -61,11 +82,6 @@ def asking() -> Iterator[None]:
         yield
     except OptionError as error:
         raise UserError(f"data.{error}") from error
-
-
-def _one_line(text: str) -> str:
-    """A file's name or attribute must not be able to end a comment."""
-    return "".join(each if each.isprintable() else " " for each in text)
 
 
 def _inline(value: Any, folder: Path) -> Any:

@@ -10,12 +10,12 @@ from vp_keras import components, registry
 from vp_keras.data import Dataset, Found, SequenceDataset, Splits
 from vp_keras.data.numeric import NumericDataset
 from vp_keras.data.sequences import TooFewFrames
+from vp_keras.description import Task
 from vp_keras.errors import UserError
 from vp_keras.progress import progress
 from vp_keras.recipes import sources
-from vp_keras.recipes.assembly import from_tree
 from vp_keras.recipes.tree import from_python
-from vp_keras.starter import looking, sizing
+from vp_keras.starter import classifying, looking, modelling, restoring, sizing
 from vp_keras.starter.draft import Draft, asking
 
 # Short contexts, so that a forecast needs few frames.
@@ -31,16 +31,27 @@ def draft_recipe(path: Path, overrides: Iterable[str], model: str | None) -> Dra
         raise UserError(f"{path} does not exist. Give a video, an array file or a folder.")
     draft, limits = Draft(_given(overrides)), sizing.budget()
     draft.data["path"] = path
-    sizing.choose_model(draft, model, limits)
     with asking(), progress("reading the data"):
-        if "type" not in draft.data and (name := looking.published_set(path)):
-            draft.choose("data.type", name, "recognised by its layout")
-        if draft.data.get("type", "videos") in looking.FAMILIES:
-            _open_own(path, draft, limits)
+        if parent := draft.values["train"].get("from_run"):
+            modelling.inherit_model(draft, parent)
         else:
-            _open_published(draft, limits)
+            name = draft.values["model"].get("type") or model
+            name = name or modelling.DEFAULT_MODELS[_likely_task(path, draft)]
+            modelling.choose_model(draft, name, limits)
+        limits = limits.for_frames(draft.start.get("data", {}).get("size"))
+        if "type" not in draft.data and (name := looking.published_set(path, draft.task)):
+            draft.choose("data.type", name, "recognised by its layout")
+        OPENERS[draft.task](path, draft, limits)
     sizing.choose_schedule(draft, limits)
     return draft
+
+
+def _likely_task(path: Path, draft: Draft) -> Task:
+    if "degraded" in draft.data:
+        return "restoration"
+    if name := draft.data.get("type") or looking.published_set(path):
+        return looking.task_of(registry.load("datasets", name))
+    return "classification" if classifying.has_classes(path, draft) else "prediction"
 
 
 def _given(overrides: Iterable[str]) -> dict[str, Any]:
@@ -54,26 +65,35 @@ def _given(overrides: Iterable[str]) -> dict[str, Any]:
     return values
 
 
-def _dataset(options: dict[str, Any]) -> Any:
-    rest = {name: value for name, value in options.items() if name != "type"}
-    tree = from_python(rest, "command line", Path())
-    return from_tree(registry.load("datasets", options["type"]), options["type"], tree, "data")
+def _open_sequences(path: Path, draft: Draft, limits: sizing.Budget) -> None:
+    if draft.data.get("type", "videos") in looking.FAMILIES:
+        _open_own(path, draft, limits)
+    else:
+        _open_published(draft, limits)
+
+
+OPENERS = {
+    "prediction": _open_sequences,
+    "restoration": restoring.open_pairs,
+    "classification": classifying.open_classes,
+}
 
 
 def _open_published(draft: Draft, limits: sizing.Budget) -> None:
-    dataset: Dataset = _dataset(draft.data)
+    dataset: Dataset = draft.dataset()
     draft.findings.append(f"This is the {draft.data['type']} data set, with its own splits.")
     if "size" in components.options(type(dataset)) and (data := dataset.describe()).pictures:
         size = sizing.shrunk(data.frame_shape[:2], limits.side)
         draft.choose("data.size", size, f"[height, width], sized for {limits.machine}")
-    draft.choose("data.context", dataset.context, "frames that the model is given")
-    draft.choose("data.horizon", dataset.horizon, "frames that it predicts")
-    draft.splits = _dataset(draft.data).open()
+    if looking.task_of(type(dataset)) == "prediction":
+        draft.choose("data.context", dataset.context, "frames that the model is given")
+        draft.choose("data.horizon", dataset.horizon, "frames that it predicts")
+    draft.splits = draft.dataset().open()
 
 
 def _open_own(path: Path, draft: Draft, limits: sizing.Budget) -> None:
     if "type" in draft.data:
-        _dataset(draft.data)  # Checks what was typed, before anything relies on it.
+        draft.dataset()  # Checks what was typed, before anything relies on it.
     sizes, physical = looking.look(path, draft)
     if sizes:
         height, width = smallest = min(sizes, key=math.prod)
@@ -93,23 +113,23 @@ def _open_own(path: Path, draft: Draft, limits: sizing.Budget) -> None:
 
 def _find(draft: Draft, physical: bool) -> Found:
     """Reads the data, and declares a range if it needs one and has none."""
-    dataset: SequenceDataset = _dataset(draft.data)
+    dataset: SequenceDataset = draft.dataset()
     if not isinstance(dataset, NumericDataset) or dataset.range:
         return dataset.find()
     if not physical and dataset.sources()[0].dtype.kind != "f":
         return dataset.find()
     # Dry pixels become the range's least value, so they have no say in what that is.
-    unbounded = draft.data | {"range": WIDEST}
+    unbounded: dict[str, Any] = {"range": WIDEST}
     if "dry" in dataset.declared and "floor" not in dataset.declared:
         marks = dataset.declared.get("no_data", []) + dataset.declared["dry"]
         unbounded |= {"no_data": marks}
-    if not physical:
-        unbounded.pop("channels", None)
-    low, high = _dataset(unbounded).find().extremes
+    if not physical and "channels" in draft.data:
+        unbounded |= {"channels": None}
+    low, high = draft.dataset(**unbounded).find().extremes
     if physical or low < 0 or not DARKEST < high <= 1:
         reason = f"found: {low:g} to {high:g}. Forecasts are clipped to it"
         draft.choose("data.range", _rounded_out(low, high), reason)
-    return _dataset(draft.data).find()
+    return draft.dataset().find()
 
 
 def _rounded_out(low: float, high: float) -> list[float]:
@@ -124,10 +144,12 @@ def _rounded_out(low: float, high: float) -> list[float]:
 def _choose_window(draft: Draft, found: Found) -> None:
     """Takes the usual window, or the longest that leaves a few clips to train on."""
     context, horizon = WINDOWS["pictures" if found.description.pictures else "physical"]
+    suggested = draft.start.get("data", {})
+    context, horizon = suggested.get("context", context), suggested.get("horizon", horizon)
     usual = window = {"context": context, "horizon": horizon}
     fitting: list[tuple[dict[str, int], Splits]] = []
     while True:
-        dataset = _dataset(window | draft.data)
+        dataset = draft.dataset(**window | draft.data)
         lengths = {"context": dataset.context, "horizon": dataset.horizon}
         data = dataclasses.replace(found.description, **lengths)
         try:

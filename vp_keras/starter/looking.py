@@ -6,19 +6,19 @@ from pathlib import Path
 import numpy as np
 
 from vp_keras import components, registry
-from vp_keras.data import formats, image_files, video_files
+from vp_keras.data import LabelledVideos, PairDataset, formats, image_files, video_files
 from vp_keras.data.array_files import ArrayFile, keys_matching, shapes_in
 from vp_keras.data.attributes import named_axes
+from vp_keras.data.classes import SPLIT_FOLDERS
 from vp_keras.data.from_arrays import array_sources, checked_axes
 from vp_keras.data.from_frames import frame_source, series_of
 from vp_keras.data.locations import kind
 from vp_keras.data.stored import Stored
-from vp_keras.description import Layout
+from vp_keras.description import Layout, Task
 from vp_keras.errors import OptionError, UserError
 from vp_keras.starter.draft import Draft
 
 FAMILIES = ("videos", "frames", "arrays")
-SPLIT_FOLDERS = {"test": ("test", "testing"), "validation": ("val", "valid", "validation")}
 PHYSICAL = {"range", "gain", "offset", "lookup", "no_data", "dry", "floor", "units"}
 FEWEST_FRAMES = 6  # With fewer, nothing trains whatever the answers.
 FILES_SAMPLED = 16
@@ -27,16 +27,22 @@ GREY = 3 / 255  # Compression leaves this much colour in a grey video.
 Sizes = set[tuple[int, int]]
 
 
-def published_set(path: Path) -> str | None:
-    """Names the installed data set that recognises `path` as its own."""
+def published_set(path: Path, task: Task | None = None) -> str | None:
+    """Names the installed data set, of any task or of one, that recognises `path` as its own."""
     for name in registry.names("datasets"):
         try:
             dataset = registry.load("datasets", name)
         except UserError:
             continue  # A broken plugin fails only its own users.
-        if dataset.recognises(path):
+        if task in (None, task_of(dataset)) and dataset.recognises(path):
             return name
     return None
+
+
+def task_of(dataset: type) -> Task:
+    if issubclass(dataset, LabelledVideos):
+        return "classification"
+    return "restoration" if issubclass(dataset, PairDataset) else "prediction"
 
 
 def look(path: Path, draft: Draft) -> tuple[Sizes, bool]:
@@ -84,14 +90,14 @@ def look(path: Path, draft: Draft) -> tuple[Sizes, bool]:
 def _split_by_folder(path: Path, files: list[Path], draft: Draft) -> None:
     tops = {file.relative_to(path).parts[0] for file in files if file != path}
     by_stem = {Path(top).stem.lower(): top for top in tops}
-    for split, names in SPLIT_FOLDERS.items():
-        if {"train", "training"} & by_stem.keys() and (held := by_stem.keys() & set(names)):
-            draft.choose(
-                f"data.{split}", [by_stem[name] for name in sorted(held)], "your own split"
-            )
+    for split in ("test", "validation"):
+        trains, held = (by_stem.keys() & set(SPLIT_FOLDERS[each]) for each in ("train", split))
+        if trains and held:
+            names = [by_stem[name] for name in sorted(held)]
+            draft.choose(f"data.{split}", names, "your own split")
 
 
-def _spread(items: list, most: int) -> list:
+def spread(items: list, most: int) -> list:
     return items[:: -(-len(items) // most)]
 
 
@@ -99,25 +105,30 @@ def _look_at_videos(files: list[Path], draft: Draft) -> Sizes:
     options = components.options(registry.load("datasets", "videos"))
     raw = {name: draft.data.get(name, options[name].default) for name in ("raw_size", "raw_bits")}
     frames = []
-    for file in _spread(files, FILES_SAMPLED):
+    for file in spread(files, FILES_SAMPLED):
         try:
             frames += video_files.first_frames(file, FRAMES_SAMPLED, Layout(**raw))[-1:]
         except UserError:
             continue  # Opening the data set names every such file.
+    choose_channels(frames, draft)
+    return {frame.shape[:2] for frame in frames}
+
+
+def choose_channels(frames: list[np.ndarray], draft: Draft) -> None:
+    """Judges by some RGB frames on [0, 1]."""
     grey = all(np.ptp(frame, axis=-1).max() <= GREY for frame in frames)
     # A black or white opening says nothing about colour.
     grey = grey and any(np.ptp(frame) > 10 * GREY for frame in frames)
     draft.choose("data.channels", 1 if grey else 3, "the videos are grey" if grey else "RGB")
-    return {frame.shape[:2] for frame in frames}
 
 
 def _look_at_frames(files: list[Path], draft: Draft) -> tuple[list[Stored], bool]:
     """Also tells whether the files hold anything but a palette's indices."""
     key = draft.data.get("key")
-    every = _spread(series_of(files, draft.data.get("time_format")), FILES_SAMPLED)
+    every = spread(series_of(files, draft.data.get("time_format")), FILES_SAMPLED)
     first = ", ".join(file.name for file in every[0].files[:3])
     draft.findings.append(f"The first sequence begins: {first}.")
-    frames = [image_files.read_frame(file, key) for file in _spread(every[0].files, FRAMES_SAMPLED)]
+    frames = [image_files.read_frame(file, key) for file in spread(every[0].files, FRAMES_SAMPLED)]
     # Pictures that were reduced to a palette each get their own.
     palettes = {None if frame.palette is None else frame.palette.tobytes() for frame in frames}
     indexed = "channels" not in draft.data and len(palettes) == 1 and None not in palettes
@@ -136,12 +147,12 @@ def _look_at_arrays(files: list[Path], draft: Draft) -> list[Stored]:
     if axes := named_axes(first, shapes_in(files[0])):
         draft.choose("data.axes", axes, "from the file's coordinates")
     layout = Layout(checked_axes(draft.data.get("axes")), key, draft.data.get("time_key"))
-    every = (array_sources(file, layout) for file in _spread(files, FILES_SAMPLED))
+    every = (array_sources(file, layout) for file in spread(files, FILES_SAMPLED))
     return list(itertools.chain.from_iterable(every))
 
 
 def _sample(source: Stored) -> np.ndarray:
-    times = _spread(list(range(source.shape[0])), FRAMES_SAMPLED)
+    times = spread(list(range(source.shape[0])), FRAMES_SAMPLED)
     return np.concatenate([source.read(t, t + 1) for t in times])
 
 

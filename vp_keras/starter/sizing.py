@@ -1,17 +1,17 @@
-"""Choosing a model and a schedule that this machine gets through in minutes."""
+"""Choosing a schedule that this machine gets through in minutes."""
 
 import math
 import os
 from typing import Any, NamedTuple
 
-from vp_keras import backend, components, registry
+from vp_keras import backend
 from vp_keras.description import Description
 from vp_keras.models import InUnits
+from vp_keras.models.in_units import require_same_task
 from vp_keras.recipes import Recipe
-from vp_keras.runs.folder import RunFolder
 from vp_keras.starter.draft import Draft
 
-DEFAULT_MODEL = "mim"
+SMALL_SIDE = 64
 SMALLEST_FOR_SSIM = 11
 PASSES = 60  # Over the training clips, after which a small set has little more to teach.
 
@@ -23,6 +23,12 @@ class Budget(NamedTuple):
     batch_size: int
     steps: int
 
+    def for_frames(self, size: list[int] | None) -> "Budget":
+        """Allows for a model that suits frames of `size` on the smallest machine."""
+        if not size:
+            return self
+        return self._replace(side=round(self.side * math.sqrt(math.prod(size)) / SMALL_SIDE))
+
 
 def budget() -> Budget:
     if not backend.on_cpu():
@@ -30,7 +36,7 @@ def budget() -> Budget:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     if (cores or 1) >= 8:
         return Budget(f"{cores} CPU cores", side=96, filters=32, batch_size=4, steps=2000)
-    return Budget(f"{cores} CPU cores", side=64, filters=16, batch_size=4, steps=1000)
+    return Budget(f"{cores} CPU cores", side=SMALL_SIDE, filters=16, batch_size=4, steps=1000)
 
 
 def shrunk(size: tuple[int, int], side: int) -> list[int]:
@@ -39,35 +45,15 @@ def shrunk(size: tuple[int, int], side: int) -> list[int]:
     return list(size) if scale > 0.8 else [max(4, 4 * round(n * scale / 4)) for n in size]
 
 
-def choose_model(draft: Draft, name: str | None, limits: Budget) -> None:
-    given = draft.values.setdefault("model", {})
-    if parent := draft.values.get("train", {}).get("from_run"):
-        RunFolder(parent).description()
-        for option, value in Recipe(RunFolder(parent).recipe).tree.plain()["model"].items():
-            draft.choose(f"model.{option}", value, "as in train.from_run" * (option == "type"))
-        return
-    draft.choose("model.type", name or DEFAULT_MODEL, "`vpk ls models` lists the others")
-    known = components.options(registry.load("models", given["type"]))
-    tiny = _tiny(draft, "model")
-    if "filters" in known and not isinstance(tiny.get("filters"), list):
-        draft.choose("model.filters", limits.filters, f"sized for {limits.machine}")
-    if "residual" in known:
-        draft.choose("model.residual", True, "learns the change, so it starts as persistence")
-    if "cell" in known:
-        cell = {"type": "convlstm", "filters": limits.filters, "kernel_size": 3}
-        draft.choose("model.cell", cell, "`vpk ls cells` lists the others")
-    for option, value in tiny.items():
-        draft.choose(f"model.{option}", value)
-
-
-def _tiny(draft: Draft, section: str) -> dict[str, Any]:
-    """A section of the model's `tiny` recipe, if it has one."""
-    name = f"{draft.values['model']['type']}/tiny"
-    return Recipe(name).tree.plain().get(section, {}) if name in registry.names("recipes") else {}
-
-
 def choose_schedule(draft: Draft, limits: Budget) -> None:
     data, clips = draft.splits.description, len(draft.splits.train)
+    model = Recipe({"data": draft.data, "model": draft.values["model"]}).build()[0].model
+    require_same_task(model, data)
+    for section in ("train", "eval"):
+        for option, value in draft.start.get(section, {}).items():
+            if option != "optimizer":
+                draft.choose(f"{section}.{option}", value)
+
     height, width, _ = data.frame_shape
     if height * width > 16 * limits.side**2:  # Things cross a fine grid in few frames.
         limits = limits._replace(side=2 * limits.side, steps=limits.steps // 2)
@@ -75,34 +61,37 @@ def choose_schedule(draft: Draft, limits: Budget) -> None:
     steps = min(limits.steps, 100 * math.ceil(PASSES * clips * crops / limits.batch_size / 100))
     draft.choose("train.steps", steps, f"a few minutes on {limits.machine}; raise it to go on")
     draft.choose("train.batch_size", limits.batch_size)
-    large = shrunk((height, width), limits.side) != [height, width]
-    parts, _ = Recipe({"data": draft.data, "model": draft.values["model"]}).build()
-    model = InUnits(parts.model, data).model
-    adversarial = len(model.groups()) > 1  # A discriminator is built for whole frames.
-    if large and not model.fixes_frame_size and not adversarial:
-        crop = {"type": "crop", "size": [limits.side] * 2}
-        draft.choose("train.augment", [crop], "trains on parts; forecasts are of whole frames")
-    tuning = draft.values["train"].get("from_run")
-    rate = {"type": "one_cycle", "peak": 5e-4 if tuning else 3e-3, "warmup": 0.1}
-    optimizer = draft.values["train"].get("optimizer", {})
-    if (model.stochastic or adversarial) and not tuning:
-        draft.findings.append(
-            "This model starts from nothing, not from persistence, at the least size that works. "
-            "Widen it and train longer for good forecasts."
-        )
-        if isinstance(optimizer, dict) and "type" not in optimizer:
-            usual = _tiny(draft, "train").get("optimizer", {})
-            optimizer = {k: v for k, v in usual.items() if k.startswith("beta")} | optimizer
-    if isinstance(optimizer, dict) and "type" not in optimizer:
-        if isinstance(given := optimizer.get("learning_rate", {}), dict) and "type" not in given:
-            optimizer = optimizer | {"learning_rate": rate | given}
-        draft.values["train"]["optimizer"] = {"type": "adam"} | optimizer
+    if data.task == "prediction" and shrunk((height, width), limits.side) != [height, width]:
+        InUnits(model, data)  # Only a built model has its groups.
+        # A second group, such as a discriminator, is built for whole frames.
+        if not model.fixes_frame_size and len(model.groups()) == 1:
+            crop = {"type": "crop", "size": [limits.side] * 2}
+            draft.choose("train.augment", [crop], "trains on parts; forecasts are of whole frames")
+    _choose_optimizer(draft)
     draft.choose("train.checkpoint_every", max(50, steps // 5), "and validates")
-    if not model.stochastic:  # One sample's error would pick the weights that blur most.
+    # One sample's error would pick the weights that blur most. An untrained classifier guesses.
+    if not model.stochastic and data.task != "classification":
         draft.choose("train.validate_first", True, "keeps the start if no step improves on it")
     draft.choose("train.validation_clips", max(4, 64 // crops))
-    draft.choose("eval.metrics", _metrics(data))
+    if data.task == "prediction":
+        draft.choose("eval.metrics", _metrics(data))
     draft.choose("eval.batch_size", max(1, 16 // crops))
+
+
+def _choose_optimizer(draft: Draft) -> None:
+    """Fills in whatever the user left out, unless they named another optimiser or schedule."""
+    train = draft.values["train"]
+    given = train.get("optimizer", {})
+    if not isinstance(given, dict) or "type" in given:
+        return
+    rate = {"type": "one_cycle", "peak": 5e-4 if train.get("from_run") else 3e-3, "warmup": 0.1}
+    suggested = draft.start.get("train", {}).get("optimizer", {})
+    suggested = suggested if isinstance(suggested, dict) else {"type": suggested}
+    usual: dict[str, Any] = {"type": "adam", "learning_rate": rate} | suggested
+    if isinstance(change := given.get("learning_rate"), dict) and "type" not in change:
+        base = usual["learning_rate"] if isinstance(usual["learning_rate"], dict) else rate
+        given = given | {"learning_rate": base | change}
+    train["optimizer"] = usual | given
 
 
 def _metrics(data: Description) -> list[Any]:
