@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 from skimage.color import rgb2ycbcr
 
+import vp_keras
 from tests.data.augmenting import augmented, extra
 from tests.data.files import write_frames
 from tests.restoration import toy
@@ -165,3 +166,10 @@ def test_a_transform_that_knows_nothing_of_pairs_refuses_them():
 
     with pytest.raises(UserError, match="Dim cannot change degraded and clean frames alike"):
         augmented(twins(), Dim())
+
+
+def test_init_drafts_a_recipe_for_clean_videos(originals, plugin, tmp_path):
+    vp_keras.init(originals, "data.context=3", output=tmp_path / "r.yaml", model="toy_smoother")
+    report = vp_keras.check(tmp_path / "r.yaml")
+    assert report["notes"] == ["HEVC at QP 37, loop filters on, with B-frames."]
+    assert [split["clips"] for split in report["splits"].values()] == [10, 5, 5]
