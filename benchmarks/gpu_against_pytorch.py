@@ -2,6 +2,8 @@
 
     python -m benchmarks.gpu_against_pytorch predrnn mim --sides ours eager compiled
 
+A model's name stands for its Moving MNIST recipe. Any other recipe has no peer, and is timed alone.
+
 One interpreter needs both JAX and PyTorch. The cases compile side by side in several processes,
 each holding a few GB of the card; then one is timed at a time. Prints a JSON line for each timing,
 then a Markdown table of median milliseconds, PyTorch's at the better of its memory layouts.
@@ -22,7 +24,8 @@ import sys
 import time
 from typing import NamedTuple
 
-WORK = {"infer-1": ("infer", 1), "infer-16": ("infer", 16), "train-16": ("train", 16)}
+PEERS = "convlstm", "predrnn", "predrnnpp", "mim", "simvp", "tau"
+WORK = {f"{mode}-{n}": (mode, n) for mode in ("infer", "train") for n in (1, 2, 16)}
 POLICIES = {"tf32": "float32", "bf16": "mixed_bfloat16"}
 SIDES = "ours", "eager", "compiled"
 
@@ -50,21 +53,19 @@ def median_seconds(call, repeats):
 def our_call(case, options):
     """Returns a function that runs one forecast or one update, and waits for its result."""
     import jax
-    import numpy as np
 
     from benchmarks import jax_steps
 
-    overrides = [f"model.filters={options.filters}", f"train.precision={POLICIES[case.precision]}"]
-    parts, model = jax_steps.build(f"{case.model}/moving_mnist", overrides)
-    (mode, batch), data = WORK[case.work], model.data
-    length = data.context + data.horizon * (mode == "train")
-    shape = batch, length, *data.frame_shape
-    frames = jax.device_put(np.random.default_rng(0).random(shape, "float32"))
+    recipe = f"{case.model}/moving_mnist" if case.model in PEERS else case.model
+    overrides = [f"train.precision={POLICIES[case.precision]}", "train.accumulate=1"]
+    parts, model = jax_steps.build(recipe, overrides)
+    mode, clips = WORK[case.work]
+    batch = jax.device_put(model.data.random_batch(clips, seed=0))
     if mode == "train":
         trainer = jax_steps.Trainer(model, parts.train)
-        return lambda: jax.block_until_ready((trainer.step(frames), trainer.weights))[0]
-    forecast = jax_steps.forecaster(model)
-    return lambda: forecast(frames).block_until_ready()
+        return lambda: jax.block_until_ready((trainer.step(batch), trainer.weights))[0]
+    forecast, inputs = jax_steps.forecaster(model), model.data.inputs(batch)
+    return lambda: forecast(inputs).block_until_ready()
 
 
 def ours(case, options):
@@ -80,7 +81,7 @@ def pytorch(case, options):
     from benchmarks import torch_baseline
 
     settings = torch_baseline.parse([case.model, "--device", "cuda"])
-    settings.filters, settings.layout = options.filters, getattr(torch, case.layout)
+    settings.layout = getattr(torch, case.layout)
     settings.mode, settings.batch = WORK[case.work]
     settings.bf16, settings.compile = case.precision == "bf16", case.side == "compiled"
 
@@ -127,7 +128,7 @@ def serve(side, cases, options, pipe):
 def jobs(options):
     """Yields what each process runs: a side and its cases."""
     for model, precision in itertools.product(options.models, options.precisions):
-        for side in options.sides:
+        for side in options.sides if model in PEERS else ["ours"]:
             cases = [Case(model, precision, work, side) for work in options.work]
             if side == "compiled":  # These take minutes each, and pick the convolutions' layout.
                 yield from ((pytorch, [case]) for case in cases)
@@ -178,11 +179,12 @@ def table(results):
 
 def parse(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("models", nargs="+", choices=["convlstm", "predrnn", "predrnnpp", "mim"])
+    parser.add_argument("models", nargs="+", help=f"recipes, or any of {', '.join(PEERS)}")
     parser.add_argument("--sides", nargs="+", choices=SIDES, default=SIDES[:2])
     parser.add_argument("--precisions", nargs="+", choices=POLICIES, default=list(POLICIES))
-    parser.add_argument("--work", nargs="+", choices=WORK, default=list(WORK))
-    parser.add_argument("--filters", type=int, default=128)
+    parser.add_argument(
+        "--work", nargs="+", choices=WORK, default=["infer-1", "infer-16", "train-16"]
+    )
     parser.add_argument("--repeats", type=int, default=9)
     parser.add_argument("--compile-seconds", type=float, default=900, help="the wait for all")
     return parser.parse_args(arguments)

@@ -2,8 +2,8 @@
 
     python -m benchmarks.gpu_moving_mnist mim/moving_mnist data.path=mnist -o results
 
-The weights with the least validation MSE are scored once, in float32 and as `vpk eval` would.
-Writes `scores.json` and `preview.gif`, but no run folder and no weights.
+The weights that are best on `train.monitor` are scored once, in float32 and as `vpk eval` would.
+Writes `scores.json`, `preview.gif` and `best.weights.h5`, but no run folder.
 """
 
 import argparse
@@ -17,20 +17,20 @@ import jax
 import numpy as np
 
 from benchmarks import jax_steps
+from vp_keras.data.dataset import stack
 from vp_keras.evaluation.inference import Inference
-from vp_keras.evaluation.scoring import evaluation, score
-from vp_keras.metrics.pixel import MSE
-from vp_keras.recipes.sections import Eval
+from vp_keras.evaluation.scoring import evaluation, score, validation_settings
 
 READ_AHEAD = 4
 
 
-def training_batches(clips, settings):
+def training_batches(clips, settings, needs):
     """Yields the batches that `vpk train` would draw, already on the device."""
 
     def load(step):
         numbers = range(step * settings.batch_size, (step + 1) * settings.batch_size)
-        return jax.device_put(np.stack([clips.draw(n, settings.seed)["frames"] for n in numbers]))
+        batch = stack(clips.draw(number, settings.seed) for number in numbers)
+        return jax.device_put({name: batch[name] for name in needs})
 
     with ThreadPoolExecutor(1) as pool:
         queue = collections.deque(pool.submit(load, step) for step in range(READ_AHEAD))
@@ -40,7 +40,7 @@ def training_batches(clips, settings):
 
 
 def assign(model, weights):
-    for variable, value in zip(model.trainable_variables, weights, strict=True):
+    for variable, value in zip(model.variables, weights, strict=True):
         variable.assign(value)
 
 
@@ -49,21 +49,21 @@ def train(trainer, clips, model, validation):
     settings, history, losses = trainer.settings, [], []
     every = settings.validate_every or settings.checkpoint_every
     best, least, start = None, np.inf, time.perf_counter()
-    for frames in training_batches(clips, settings):
-        losses.append(trainer.step(frames))
+    for batch in training_batches(clips, settings, model.needs):
+        losses.append(trainer.step(batch))
         if trainer.done % every and trainer.done < settings.steps:
             continue
         weights = [weight.copy() for weight in trainer.weights]  # The next step reuses its own.
         assign(model, weights)
-        error = validation.run().scores["metrics"]["mse"]
-        if error < least:
+        scores = validation.run().scores["metrics"]
+        if (error := settings.monitor.badness(scores[settings.monitor.name])) < least:
             best, least = weights, error
         history.append(
             {
                 "step": trainer.done,
                 "seconds": round(time.perf_counter() - start, 1),
                 "loss": float(np.mean(jax.device_get(losses))),
-                "validation_mse": error,
+                "validation": scores,
             }
         )
         print(history[-1], flush=True)
@@ -83,11 +83,14 @@ def main():
 
     parts, trained = jax_steps.build(options.recipe, options.overrides)
     _, model = jax_steps.build(options.recipe, [*options.overrides, "train.precision=float32"])
-    splits, inference = parts.data.open(), Inference(model, parts.eval.batch_size)
+    splits, inference = parts.data.splits(), Inference(model, parts.eval.batch_size)
     trainer = jax_steps.Trainer(trained, parts.train)
-    monitor = Eval([MSE()], split="validation", clips=parts.train.validation_clips)
+    monitor = validation_settings(parts)
+    if parts.train.augment or parts.train.from_run:
+        raise SystemExit("Only `vpk train` offers augment and from_run.")
     options.output.mkdir(parents=True)
     history = train(trainer, splits.train, model, evaluation(inference, splits, monitor))
+    model.save_weights(options.output / "best.weights.h5")
 
     scores, preview = score(inference, splits, parts.eval)
     print(json.dumps({key: scores[key] for key in ("metrics", "baselines")}, indent=2))

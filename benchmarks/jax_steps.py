@@ -25,53 +25,63 @@ def build(name, overrides):
 
 
 def forecaster(model):
-    """Returns a function from context frames to the forecast, compiled as `vpk predict` does."""
+    """Returns a function from a model's inputs to its prediction, compiled as in `vpk predict`."""
     infer, horizon = compile_function(model.infer, xla=True), model.data.horizon
 
-    def forecast(frames):
-        return infer({"frames": frames}, horizon, np.zeros(len(frames), "int32"))["prediction"]
+    def forecast(inputs):
+        return infer(inputs, horizon, np.zeros(len(inputs["frames"]), "int32"))["prediction"]
 
     return forecast
 
 
 class Trainer:
-    """Trains a copy of the model's weights."""
+    """Trains a copy of the model's variables, updating each parameter group in turn."""
 
     def __init__(self, model, settings):
-        if (
-            len(model.model.groups()) > 1
-            or settings.precision == "mixed_float16"
-            or settings.accumulate > 1
-            or any([settings.augment, settings.clip_norm, settings.from_run])
-        ):
-            raise SystemExit(
-                "Only `vpk train` offers several parameter groups, mixed_float16, accumulate, "
-                "augment, clip_norm and from_run."
-            )
-        self.model, self.settings = model, settings
-        self.optimizer = settings.optimizer.make(settings.steps)
-        self.optimizer.build(model.trainable_variables)
-        self.weights, self.slots = (
-            jax.device_put([variable.numpy() for variable in group])
-            for group in (model.trainable_variables, self.optimizer.variables)
-        )
+        if settings.precision == "mixed_float16" or settings.accumulate > 1:
+            raise SystemExit("Only `vpk train` offers mixed_float16 and accumulate.")
+        self.model, self.settings, self.variables = model, settings, model.variables
+        places = {id(variable): place for place, variable in enumerate(self.variables)}
+        self.groups, slots = {}, {}
+        for name, weights in model.model.groups().items():
+            optimizer = settings.optimizer.make(settings.steps)
+            optimizer.build(weights)
+            self.groups[name] = optimizer, [places[id(weight)] for weight in weights]
+            slots[name] = [slot.numpy() for slot in optimizer.variables]
+        self.weights, self.slots = jax.device_put(([v.numpy() for v in self.variables], slots))
         self.update = jit(self._update, donate_argnums=(0, 1))
         self.done = 0
 
-    def step(self, frames):
+    def step(self, batch):
         """Queues one update, and returns its loss without waiting for it."""
         number = np.int32(self.done)
-        self.weights, self.slots, loss = self.update(self.weights, self.slots, frames, number)
+        self.weights, self.slots, loss = self.update(self.weights, self.slots, batch, number)
         self.done += 1
         return loss
 
-    def _update(self, weights, slots, frames, number):
-        noise = Noise(number * len(frames) + np.arange(len(frames))).fold(self.settings.seed)
-        step = TrainingStep(number, self.settings.steps, self.model.data.context, noise)
+    def _update(self, weights, slots, batch, number):
+        count, total = len(batch["frames"]), 0
+        noise = Noise(number * count + np.arange(count)).fold(self.settings.seed)
+        for name, (optimizer, places) in self.groups.items():
+            step = TrainingStep(number, self.settings.steps, self.model.data.context, noise, name)
+            own = [weights[place] for place in places]
+            differentiated = jax.value_and_grad(self._loss, has_aux=True)
+            (loss, weights), gradients = differentiated(own, places, weights, batch, step)
+            if limit := self.settings.clip_norm:
+                norm = jax.numpy.sqrt(sum((gradient**2).sum() for gradient in gradients))
+                gradients = [each * (limit / jax.numpy.maximum(norm, limit)) for each in gradients]
+            own, slots[name] = optimizer.stateless_apply(slots[name], gradients, own)
+            weights, total = _with(weights, places, own), total + loss
+        return weights, slots, total
 
-        def loss(values):
-            with keras.StatelessScope(zip(self.model.trainable_variables, values, strict=True)):
-                return sum(self.model.loss_terms({"frames": frames}, step).values()).mean()
+    def _loss(self, own, places, weights, batch, step):
+        """Also returns every variable as the loss leaves it: a batch norm assigns its own."""
+        values = _with(weights, places, own)
+        with keras.StatelessScope(zip(self.variables, values, strict=True)) as scope:
+            loss = sum(self.model.loss_terms(batch, step).values()).mean()
+        return loss, [scope.get_current_value(variable) for variable in self.variables]
 
-        value, gradients = jax.value_and_grad(loss)(weights)
-        return *self.optimizer.stateless_apply(slots, gradients, weights), value
+
+def _with(values, places, new):
+    changed = dict(zip(places, new, strict=True))
+    return [changed.get(place, value) for place, value in enumerate(values)]

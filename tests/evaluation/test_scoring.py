@@ -29,7 +29,7 @@ class Listed(Clips):
 class Scripted(inference.Inference):
     """Forecasts with a NumPy function of the last frame and the seed, in place of a model."""
 
-    stochastic = True
+    stochastic, hindsight = True, None
 
     def __init__(self, data, rule, batch_size):
         self.data, self.rule, self.batch_size, self.batches = data, rule, batch_size, []

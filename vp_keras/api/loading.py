@@ -4,8 +4,12 @@ import os
 from pathlib import Path
 from typing import Any
 
+from vp_keras.api.classifier_run import ClassifierRun
 from vp_keras.api.predictor_run import PredictorRun
+from vp_keras.api.restorer_run import RestorerRun
 from vp_keras.runs.folder import RunFolder
+
+RUNS = {"prediction": PredictorRun, "restoration": RestorerRun, "classification": ClassifierRun}
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -15,13 +19,4 @@ def load(path: str | os.PathLike[str]) -> Any:
         A `PredictorRun`, a `RestorerRun` or a `ClassifierRun`.
     """
     folder = RunFolder(Path(path))
-    task = folder.description().task
-    if task == "restoration":
-        from vp_keras.api.restorer_run import RestorerRun
-
-        return RestorerRun(folder)
-    if task == "classification":
-        from vp_keras.api.classifier_run import ClassifierRun
-
-        return ClassifierRun(folder)
-    return PredictorRun(folder)
+    return RUNS[folder.description().task](folder)

@@ -11,7 +11,7 @@ import numpy as np
 
 from vp_keras import backend
 from vp_keras.api.run import Run, Source, seed_range
-from vp_keras.data.inputs import Context
+from vp_keras.data.inputs import Context, read_whole
 from vp_keras.errors import UserError
 from vp_keras.pictures import outputs
 from vp_keras.recipes.sections import MAX_SAMPLES
@@ -110,17 +110,10 @@ class PredictorRun(Run):
                 f"The model of {self.folder.path}, {type(self.model.model).__name__}, "
                 "cannot impute."
             )
-        end = self.read(source, *overrides)
-        if end.skipped is None:
-            raise UserError("To be imputed together, the sequences must be of one length.")
-        self._check_frames(end.frames.shape[-3:])
-        length = end.skipped + end.frames.shape[-4]
-        if length > (most := MAX_IMPUTED_BYTES // (4 * np.prod(end.frames.shape[-3:]))):
-            raise UserError(f"At most {most:,} such frames can be imputed, not {length:,}.")
-        if not end.skipped:
-            return end
-        whole = [each for each in overrides if not each.startswith("data.context=")]
-        return self._read(source, whole, dataclasses.replace(self.data, context=length))
+        with self._input_options(overrides) as options:
+            context = read_whole(source, self.data, options, MAX_IMPUTED_BYTES)
+        self._check_frames(context.frames.shape[-3:])
+        return context
 
     def _imputed(self, context: Context, clip: bool) -> np.ndarray:
         clips = context.frames.reshape(-1, 1, *context.frames.shape[-4:])

@@ -1,9 +1,10 @@
 """A trained run."""
 
+import contextlib
 import dataclasses
 import operator
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -65,12 +66,14 @@ class Run:
             source: As the `frames` of `predict`.
             overrides: How it differs from the training files, such as `data.no_data=0`.
         """
-        return self._read(source, overrides, self.data)
+        with self._input_options(overrides) as options:
+            return read_input(source, self.data, options, self._fields)
 
-    def _read(self, source: Source, overrides: Sequence[str], data: Description) -> Context:
+    @contextlib.contextmanager
+    def _input_options(self, overrides: Sequence[str]) -> Iterator[InputOptions]:
         options = from_overrides(InputOptions, "An input", "data", overrides)
         try:
-            return read_input(source, data, options, self._fields)
+            yield options
         except OptionError as error:
             raise UserError(f"data.{error}") from error
 

@@ -4,24 +4,19 @@ from vp_keras.data.dataset import Splits
 from vp_keras.description import Description, Task
 from vp_keras.errors import UserError
 from vp_keras.evaluation.base import Evaluation, OnProgress, Scored
+from vp_keras.evaluation.classifying import ClassificationEvaluation
 from vp_keras.evaluation.forecasting import PredictionEvaluation
 from vp_keras.evaluation.inference import Inference
+from vp_keras.evaluation.restoring import RestorationEvaluation
 from vp_keras.models.in_units import require_same_task
 from vp_keras.recipes.sections import Eval, Parts
 
 VALIDATION_SAMPLES = 8
-
-
-def _kind(task: Task) -> type[Evaluation]:
-    if task == "restoration":
-        from vp_keras.evaluation.restoring import RestorationEvaluation
-
-        return RestorationEvaluation
-    if task == "classification":
-        from vp_keras.evaluation.classifying import ClassificationEvaluation
-
-        return ClassificationEvaluation
-    return PredictionEvaluation
+EVALUATIONS: dict[Task, type[Evaluation]] = {
+    "prediction": PredictionEvaluation,
+    "restoration": RestorationEvaluation,
+    "classification": ClassificationEvaluation,
+}
 
 
 def check_scoring(parts: Parts, data: Description) -> None:
@@ -30,7 +25,7 @@ def check_scoring(parts: Parts, data: Description) -> None:
     for settings in (parts.eval, validation_settings(parts)):
         if wrong := [metric.name for metric in settings.metrics if data.task not in metric.tasks]:
             raise UserError(f"{wrong[0]} is not a metric for {data.task}. See `vpk ls metrics`.")
-        _kind(data.task).check(settings, data, parts.model.stochastic)
+        EVALUATIONS[data.task].check(settings, data, parts.model.stochastic)
 
 
 def validation_settings(parts: Parts) -> Eval:
@@ -47,7 +42,7 @@ def validation_settings(parts: Parts) -> Eval:
 
 
 def evaluation(inference: Inference, splits: Splits, settings: Eval) -> Evaluation:
-    return _kind(inference.data.task)(inference, splits, settings)
+    return EVALUATIONS[inference.data.task](inference, splits, settings)
 
 
 def score(
