@@ -19,8 +19,11 @@ MEAN_VALUES = 2**26
 class Persistence(Baseline):
     """Repeats the last context frame. Where that has no data, it repeats the last observation."""
 
+    observed: tuple[str, ...] = ()
+
     def fit(self, train_clips: Clips, description: Description) -> None:
-        self.observed = [name for name, f in description.fields.items() if f.role == "observed"]
+        fields = description.fields
+        self.observed = tuple(name for name in fields if fields[name].role == "observed")
 
     def __call__(self, inputs: Batch, horizon: int) -> np.ndarray:
         frames = inputs["frames"]
