@@ -49,6 +49,8 @@ class Kinetics(ListedVideos):
         for place, fields in lines:
             named = dict(zip(header, fields, strict=False))
             video, *times = (named.get(column, "") for column in COLUMNS)
+            if not video:
+                raise UserError(f"{place}: it has no youtube_id.")
             try:
                 start, end = (int(float(time)) for time in times)
             except (ValueError, OverflowError) as error:

@@ -185,12 +185,14 @@ def table(file: Path) -> Iterator[tuple[str, list[str]]]:
 
 
 def numbered_rows(file: Path) -> list[Row]:
-    """Reads `id;label`. Any lines above the first id are a heading."""
+    """Reads `id;label`, below any heading."""
+    lines = [(place, number, [*rest, ""][0]) for place, (number, *rest) in table(file)]
+    labels = {label for _, number, label in lines if number.isdecimal() and label}
     rows = []
-    for place, (number, *rest) in table(file):
+    for place, number, label in lines:
         if number.isdecimal():
-            rows.append(Row((number,), rest[0] if rest else "", place))
-        elif rows:
+            rows.append(Row((number, str(int(number))), label, place))
+        elif rows or label in labels:
             raise UserError(f"{place}: {number!r} is not a video's number. A line is `id;label`.")
     return rows
 

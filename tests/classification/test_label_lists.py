@@ -120,6 +120,9 @@ def test_a_fault_in_a_list_is_named_with_its_line(tmp_path):
     put(file, "video_id,label,frames\n6,Swiping Left,37\n7,Swiping Rihgt,37\n")
     with pytest.raises(UserError, match=r"validation\.csv:3: .*Did you mean 'Swiping Right'"):
         Jester(path=tmp_path).open()
+    put(file, "#REF!;Swiping Left\n7;Swiping Left\n")
+    with pytest.raises(UserError, match=r"validation\.csv:1: '#REF!' is not a video's number"):
+        Jester(path=tmp_path).open()
     file.unlink()
     with pytest.raises(UserError, match=r"such as validation\.csv"):
         Jester(path=tmp_path).open()

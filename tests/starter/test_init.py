@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from ruamel.yaml import YAML
@@ -5,8 +7,12 @@ from ruamel.yaml import YAML
 import vp_keras
 from tests.data.files import counting, write_frames
 from tests.samples import sliding_bar, vpk, write_video
+from tests.testing.installing import installed
 from vp_keras import UserError, registry
+from vp_keras.files import write_text
+from vp_keras.models import InUnits
 from vp_keras.recipes import Recipe
+from vp_keras.starter import draft_recipe
 
 RANDOM = np.random.default_rng(0)
 
@@ -16,15 +22,15 @@ def here(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def initialised(data, *overrides, **options):
-    """Returns the recipe that was written, and its data as read from that file."""
-    vp_keras.init(data, *overrides, output="recipes/r.yaml", **options)
-    with open("recipes/r.yaml") as file:  # noqa: PTH123
-        return YAML(typ="safe").load(file), Recipe("recipes/r.yaml").build()[0].data.open()
+def initialised(data, *overrides):
+    """Returns the recipe that `vpk init` would write, and its data as read from that file."""
+    file = Path("recipes/r.yaml")
+    write_text(file, draft_recipe(Path(data), overrides, "recurrent").text(file.parent))
+    return YAML(typ="safe").load(file), Recipe(file).build()[0].data.open()
 
 
 def test_axes_are_asked_for_and_then_followed(tmp_path):
-    stored = RANDOM.integers(0, 256, (6, 53, 3, 100, 100), "uint8")
+    stored = RANDOM.integers(0, 256, (6, 23, 3, 100, 100), "uint8")
     np.save("a.npy", stored)
     result = vpk("init", "a.npy")
     assert result.exit_code == 2
@@ -86,25 +92,59 @@ def test_the_users_own_split_folders_are_kept(tmp_path):
     assert lengths == [[21, 22], [23], [20]]
 
 
-GENERATIVE = "savp", "sv2p", "svg_lp", "wavelet_gan"
+@pytest.fixture(scope="module")
+def still_scenes(tmp_path_factory):
+    """Two classes of still videos, which a model of any task can train on."""
+    folder = tmp_path_factory.mktemp("still")
+    for number in range(6):
+        still = np.random.default_rng(number).integers(0, 256, (1, 16, 16, 1), "uint8")
+        write_video(folder / "ab"[number % 2] / f"{number}.mkv", still.repeat(16, axis=0))
+    return folder
 
 
-@pytest.mark.parametrize("name", GENERATIVE)
-def test_a_generative_model_says_that_it_starts_from_nothing(tmp_path, name):
-    recipe, _ = initialised(write_frames(tmp_path / "f", counting(60)), model=name)
-    assert "starts from nothing" in (tmp_path / "recipes" / "r.yaml").read_text()
-    assert ("validate_first" in recipe["train"]) == (name == "wavelet_gan")
-    assert ("beta_1" in recipe["train"]["optimizer"]) == (name == "savp")
+@pytest.mark.parametrize("name", registry.names("models"))
+def test_every_model_gets_a_recipe_unless_it_needs_more_than_frames(still_scenes, name):
+    draft = draft_recipe(still_scenes, [], name)
+    model = Recipe(draft.values).build()[0].model
+    data = draft.splits.description
+    assert (type(model), data.task) == (registry.load("models", name), model.task)
+    if set(model.needs) - {"valid", *data.fields}:
+        with pytest.raises(UserError, match="The model needs"):
+            vp_keras.init(still_scenes, model=name)
+    elif model.task == "prediction" and "starts from nothing" not in draft.findings[0]:
+        still = draft.splits.test[0]["frames"][None, :2]
+        np.testing.assert_allclose(model(still, horizon=1), still[:, -1:], atol=1e-5)
+    else:
+        InUnits(model, data)
 
 
-@pytest.mark.parametrize("name", sorted(set(registry.names("models")) - set(GENERATIVE)))
-def test_any_other_predictor_starts_as_persistence_on_a_still_scene(tmp_path, name):
-    still = RANDOM.integers(0, 256, (16, 16), "uint8")
-    recipe, splits = initialised(write_frames(tmp_path / "f", [still] * 24), model=name)
-    assert recipe["model"]["type"] == name
-    context = splits.test[0]["frames"][None, :3]
-    forecast = Recipe("recipes/r.yaml").build()[0].model(context, horizon=1)
-    np.testing.assert_allclose(forecast, context[:, -1:], atol=1e-5)
+@pytest.mark.parametrize(("name", "bare"), [("savp", True), ("advected", False), ("mim", False)])
+def test_a_model_that_starts_from_nothing_says_so_and_keeps_its_optimiser(still_scenes, name, bare):
+    draft = draft_recipe(still_scenes, ["train.optimizer.learning_rate.peak=0.5"], name)
+    assert ("starts from nothing" in draft.text(Path())) == bare
+    train = draft.values["train"]
+    assert ("beta_1" in train["optimizer"], "validate_first" in train) == (bare, not bare)
+    assert train["optimizer"]["learning_rate"] == {"type": "one_cycle", "peak": 0.5, "warmup": 0.1}
+
+
+def test_a_plugins_start_recipe_is_followed_except_where_the_user_chose(still_scenes, tmp_path):
+    write_text(tmp_path / "site" / "own_recipes" / "__init__.py", "")
+    write_text(
+        tmp_path / "site" / "own_recipes" / "own" / "start.yaml",
+        "data: {type: videos, size: [2, 2], context: 2, horizon: 3}\n"
+        "model: {type: own, filters: 3, layers: 1}\n"
+        "train: {batch_size: 5, optimizer: {type: adam, learning_rate: 0.25}}\n",
+    )
+    entries = {"models": {"own": "vpk_predrnn.models:ConvLSTM"}, "recipes": {"own": "own_recipes"}}
+    with installed(tmp_path / "site", "own", {f"vp_keras.{k}": v for k, v in entries.items()}):
+        values = draft_recipe(still_scenes, ["model.layers=2"], "own").values
+    assert values["model"] == {"type": "own", "filters": 3, "layers": 2}
+    assert (values["data"]["context"], values["data"]["horizon"]) == (2, 3)
+    assert values["data"]["size"] == [4, 4]
+    assert (values["train"]["batch_size"], values["train"]["optimizer"]["learning_rate"]) == (
+        5,
+        0.25,
+    )
 
 
 def test_a_recipe_is_never_overwritten_and_mistakes_are_named(tmp_path):

@@ -7,7 +7,8 @@ from tests.classification.toy import stamped
 from tests.data.files import write_frames
 from tests.plugins.benchmarks import layouts
 from tests.samples import sliding_bar, write_video
-from vp_keras.starter import draft_recipe, looking
+from vp_keras import UserError
+from vp_keras.starter import draft_recipe
 
 
 def videos(folder, names, each=3, frames=6):
@@ -69,4 +70,5 @@ def test_a_clip_spans_much_of_a_video_and_a_person_stays_in_one_split(tmp_path):
 def test_kth_is_recognised_before_its_folders_are_taken_for_classes(tmp_path):
     layouts.kth_frames(tmp_path)
     assert draft_recipe(tmp_path, ["data.context=2", "data.horizon=2"], None).data["type"] == "kth"
-    assert looking.published_set(tmp_path, "classification") is None
+    with pytest.raises(UserError, match="a class needs 3"):
+        draft_recipe(tmp_path, [], "cpnet")

@@ -71,6 +71,8 @@ class Classes(LabelledVideos):
             notes.append(
                 f"Videos left out as they have no class: {len(loose):,}, such as {loose[0]}."
             )
+        if len(classes) < 2:
+            notes.append("Give the folder that has a folder for each class, as in waving/1.mp4.")
         return Catalogue(classes, videos, notes)
 
     def _group_of(self, recording: Recording, folder: Path) -> str | None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from vp_keras import components, registry
+from vp_keras import components
 from vp_keras.data import Dataset, Found, SequenceDataset, Splits
 from vp_keras.data.numeric import NumericDataset
 from vp_keras.data.sequences import TooFewFrames
@@ -32,25 +32,26 @@ def draft_recipe(path: Path, overrides: Iterable[str], model: str | None) -> Dra
     draft, limits = Draft(_given(overrides)), sizing.budget()
     draft.data["path"] = path
     with asking(), progress("reading the data"):
+        kind = draft.data.get("type") or looking.published_set(path)
         if parent := draft.values["train"].get("from_run"):
             modelling.inherit_model(draft, parent)
         else:
             name = draft.values["model"].get("type") or model
-            name = name or modelling.DEFAULT_MODELS[_likely_task(path, draft)]
+            name = name or modelling.DEFAULT_MODELS[_likely_task(path, kind, draft)]
             modelling.choose_model(draft, name, limits)
         limits = limits.for_frames(draft.start.get("data", {}).get("size"))
-        if "type" not in draft.data and (name := looking.published_set(path, draft.task)):
-            draft.choose("data.type", name, "recognised by its layout")
+        if kind and looking.task_of(kind) == draft.task:
+            draft.choose("data.type", kind, "recognised by its layout")
         OPENERS[draft.task](path, draft, limits)
     sizing.choose_schedule(draft, limits)
     return draft
 
 
-def _likely_task(path: Path, draft: Draft) -> Task:
+def _likely_task(path: Path, kind: str | None, draft: Draft) -> Task:
+    if kind:
+        return looking.task_of(kind)
     if "degraded" in draft.data:
         return "restoration"
-    if name := draft.data.get("type") or looking.published_set(path):
-        return looking.task_of(registry.load("datasets", name))
     return "classification" if classifying.has_classes(path, draft) else "prediction"
 
 
@@ -85,7 +86,7 @@ def _open_published(draft: Draft, limits: sizing.Budget) -> None:
     if "size" in components.options(type(dataset)) and (data := dataset.describe()).pictures:
         size = sizing.shrunk(data.frame_shape[:2], limits.side)
         draft.choose("data.size", size, f"[height, width], sized for {limits.machine}")
-    if looking.task_of(type(dataset)) == "prediction":
+    if looking.task_of(draft.data["type"]) == "prediction":
         draft.choose("data.context", dataset.context, "frames that the model is given")
         draft.choose("data.horizon", dataset.horizon, "frames that it predicts")
     draft.splits = draft.dataset().open()

@@ -27,19 +27,20 @@ GREY = 3 / 255  # Compression leaves this much colour in a grey video.
 Sizes = set[tuple[int, int]]
 
 
-def published_set(path: Path, task: Task | None = None) -> str | None:
-    """Names the installed data set, of any task or of one, that recognises `path` as its own."""
+def published_set(path: Path) -> str | None:
+    """Names the installed data set that recognises `path` as its own."""
     for name in registry.names("datasets"):
         try:
             dataset = registry.load("datasets", name)
         except UserError:
             continue  # A broken plugin fails only its own users.
-        if task in (None, task_of(dataset)) and dataset.recognises(path):
+        if dataset.recognises(path):
             return name
     return None
 
 
-def task_of(dataset: type) -> Task:
+def task_of(name: str) -> Task:
+    dataset = registry.load("datasets", name)
     if issubclass(dataset, LabelledVideos):
         return "classification"
     return "restoration" if issubclass(dataset, PairDataset) else "prediction"

@@ -44,7 +44,7 @@ def choose_model(draft: Draft, name: str, limits: Budget) -> None:
         draft.choose(f"model.{option}", value)
     if draft.task == "prediction" and not _is_residual(draft.values["model"]):
         draft.findings.append(
-            "This model starts from nothing, not from persistence, at the least size that works. "
+            "This model starts from nothing, not from persistence, and is small. "
             "Widen it and train longer for good forecasts."
         )
 
