@@ -65,8 +65,7 @@ class CPNet(Explained):
         ]
 
     def get_config(self) -> dict[str, Any]:
-        self._arguments["weights"] = None  # A path on this machine, and already read.
-        return super().get_config()
+        return super().get_config() | {"weights": self.folder and str(self.folder)}
 
     def build(self, input_shape: Shape) -> None:
         _, length, *sides, channels = input_shape

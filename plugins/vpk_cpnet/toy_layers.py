@@ -39,7 +39,7 @@ class Conv(Layer):
 
 
 class NonLocal(Layer):
-    """Attention of every point to every point of the clip, with no positions (Wang et al., 2018)."""
+    """Attention between all points of a clip, which is told no positions (Wang et al., 2018)."""
 
     def build(self, input_shape: Shape) -> None:
         self.embed = keras.layers.Dense(3 * FILTERS // 2, dtype=self.dtype_policy)
