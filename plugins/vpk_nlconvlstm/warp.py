@@ -7,8 +7,8 @@ from vp_keras.layers import nearest_rows
 from vp_keras.typing import Tensor
 from vpk_nlconvlstm.blending import Blend, as_keys, as_queries, parts
 
-CPU_WEIGHTS, GPU_WEIGHTS = 2**20, 2**26  # In a chunk. On a CPU they stay in the cache.
-FEWEST_QUERIES = 128  # With fewer, a chunk of the exact warp would mostly be reading the frame.
+CPU_WEIGHTS, GPU_WEIGHTS = 2**22, 2**26  # In a chunk.
+FEWEST_QUERIES = 512  # With fewer, a chunk of the exact warp would mostly be reading the frame.
 NOWHERE = 1e12  # The pooled features of a block that is all padding.
 
 

@@ -1,4 +1,4 @@
-# A small restorer for your own clean videos, sized for about ten minutes on one CPU core.
+# A small restorer for your own clean videos, sized for about eight minutes on one CPU core.
 #   vpk train nl_convlstm/small data.path=path/to/videos
 # benchmarks/nl_convlstm_gain.py trains this and the two small_* ablations.
 data:
@@ -11,7 +11,7 @@ model:
   filters: 16
   block_size: 4
 train:
-  steps: 2800
+  steps: 2400
   batch_size: 8
   augment: [flip, turn, reverse]
   optimizer:
@@ -19,5 +19,5 @@ train:
     learning_rate: {type: cosine, peak: 4e-3, warmup: 0.05}
     beta_2: 0.99
     epsilon: 1e-10
-  checkpoint_every: 700
+  checkpoint_every: 600
   validation_clips: 16
