@@ -73,6 +73,12 @@ class Encoder(Coder):
 
 
 class Decoder(Coder):
+    """A coder whose untrained images have one `brightness`, by a fixed shift of their logits."""
+
+    def __init__(self, filters: int, features: int, brightness: float, **kwargs: Any) -> None:
+        super().__init__(filters, features, **kwargs)
+        self.shift = math.log(brightness / (1 - brightness))
+
     def build(self, image_shape: Shape) -> None:
         self.shapes = shapes = map_shapes(image_shape, self.filters)[::-1]
         self.projection = self._projection(self.features, math.prod(shapes[0]))
@@ -87,5 +93,5 @@ class Decoder(Coder):
         x = ops.reshape(x, (-1, *self.shapes[0]))
         for norm, doubling in zip(self.norms, self.doublings, strict=True):
             x = doubling(ops.relu(norm.apply(x, share)))
-        images = ops.sigmoid(ops.cast(x, "float32"))
+        images = ops.sigmoid(ops.cast(x, "float32") + self.shift)
         return ops.reshape(images, (*ops.shape(codes)[:-1], *self.shapes[-1]))

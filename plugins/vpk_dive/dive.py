@@ -10,10 +10,11 @@ from vp_keras.layers import serializable
 from vp_keras.models import Picture
 from vp_keras.typing import Tensor
 from vpk_dive.appearance import Appearance, from_seen_frames
-from vpk_dive.latents import Means, Training
+from vpk_dive.latents import Means, Training, start_at
 from vpk_dive.slots import Scene, Slots
 from vpk_dive.vectors import LSTM, Linear, by_step
 
+SEEN = {"hard": 1.0, "soft": 2.0}  # A raw label that says so.
 TRUSTED = 0.75  # The chance, in training, that a visible object's state is not imputed.
 STATIC_ONLY = 0.3, 0.15  # The share of updates with no dynamic appearance: before, and after.
 
@@ -43,6 +44,8 @@ class DIVE(Slots):
         if missingness != "none":
             self.labeller, self.label_head = LSTM(units, units), Linear(units, 2)
             self.imputer = Linear(units, units)
+            if self.primed:
+                start_at(self.label_head, [SEEN[missingness]], 0.2)
         self.tracker = LSTM(units + 1, units)
         self.appearance = Appearance(self.appearance_size, units, dynamic_size)
 

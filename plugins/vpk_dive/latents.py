@@ -7,6 +7,7 @@ from vp_keras.backend import Noise
 from vp_keras.layers import BatchNorm, gaussian_kl
 from vp_keras.models import TrainingStep
 from vp_keras.typing import Tensor
+from vpk_dive.vectors import Linear
 
 LEAST_DEVIATION = 1e-5
 
@@ -63,6 +64,12 @@ class Training(Means):
             gaussian_kl(mean, 2 * ops.log(deviation), *prior), axis=(1, 2, 3)
         )
         return mean + deviation * self.step.noise.fold(name).normal(*mean.shape[1:])
+
+
+def start_at(head: Linear, mean: Tensor, deviation: Tensor) -> None:
+    """Sets the Gaussian that an untrained head gives."""
+    spread = np.log(np.expm1(deviation))
+    head.bias.assign(np.concatenate(np.broadcast_arrays(mean, spread)).astype("float32"))
 
 
 def posterior(head: Tensor) -> tuple[Tensor, Tensor]:

@@ -4,7 +4,7 @@ from keras import ops
 
 from vp_keras.layers import Layer
 from vp_keras.typing import Tensor
-from vpk_dive.latents import Means
+from vpk_dive.latents import Means, start_at
 from vpk_dive.vectors import LSTM, Linear
 
 START_DEVIATION = 0.2, 1.0, 1.0
@@ -37,6 +37,10 @@ class Poses(Layer):
         self.starts = LSTM(units, units)
         self.start_head, self.move_head = Linear(units, 6), Linear(units, 6)
         self.built = True
+
+    def prime(self) -> None:
+        start_at(self.start_head, (self.scale, 0, 0), START_DEVIATION[0])
+        start_at(self.move_head, (0, 0, 0), MOVE_DEVIATION)
 
     def read(self, states: Tensor, horizon: Tensor, latents: Means) -> Tensor:
         """Maps an LSTM's states over the context to `(B, K + horizon, N, 3)`."""

@@ -18,6 +18,7 @@ from vpk_dive.latents import Futures, Means, Training
 from vpk_dive.poses import Poses, boxes
 
 MOST_OBJECTS = 16
+DARK = 0.05
 XLA_UNITS = 32  # Narrower models gain too little from XLA to repay its compiling.
 
 Scale = Annotated[float, Gt(0.5)]
@@ -56,6 +57,8 @@ class Slots(Predictor):
             appearance.
         sample: Whether each seed gives another future. Otherwise latents take their means. It
             changes no weight.
+        primed: Starts with dark glimpses, boxes of the prior's size, and every object seen. The
+            papers start with grey ones, which training first pushes out of the frame.
     """
 
     needs = ("frames", "valid")
@@ -76,6 +79,7 @@ class Slots(Predictor):
         hidden_rows: Annotated[int, Ge(0)] = 0,
         switch_step: Annotated[int, Ge(0)] = 3000,
         sample: bool = False,
+        primed: bool = True,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -88,8 +92,11 @@ class Slots(Predictor):
         self.hidden_rows, self.switch_step = hidden_rows, switch_step
         self.frame_encoder = Encoder(filters, features, dtype=self.dtype_policy)
         self.glimpse_encoder = Encoder(filters, appearance_size, dtype=self.dtype_policy)
-        self.decoder = Decoder(filters, appearance_size, dtype=self.dtype_policy)
+        self.primed, brightness = primed, DARK if primed else 0.5
+        self.decoder = Decoder(filters, appearance_size, brightness, dtype=self.dtype_policy)
         self.poses = Poses(units, scale, (least, most), reach, self.chained_future)
+        if primed:
+            self.poses.prime()
 
     @property
     def multiple(self) -> int:

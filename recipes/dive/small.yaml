@@ -17,7 +17,11 @@ model:
 train:
   steps: 1500
   batch_size: 32
-  optimizer: {type: adam, learning_rate: 1e-3, beta_1: 0.5, epsilon: 1e-12}
+  optimizer:
+    type: adam
+    learning_rate: {type: linear, peak: 4e-3, decay: 0.4}
+    beta_1: 0.5
+    epsilon: 1e-12
   checkpoint_every: 500
 eval:
   metrics: [mse_sum, bce_sum, reconstruction, imputation, {type: imputation, output: redrawn}, label_accuracy]
