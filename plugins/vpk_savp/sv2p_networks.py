@@ -6,9 +6,8 @@ from typing import Any
 
 from keras import ops
 
-from vp_keras.layers import ConvLSTMCell, Convolution, FrameNorm, Layer, State
+from vp_keras.layers import ConvLSTMCell, Convolution, Doubling, FrameNorm, Halving, Layer, State
 from vp_keras.typing import Batch, Shape, Tensor
-from vpk_savp.strided import Doubling, Halving
 from vpk_savp.warps import cdna, composite, normalised_kernels
 
 States = dict[str, State]

@@ -10,6 +10,7 @@ from vp_keras import backend
 from vp_keras.backend import Noise
 from vp_keras.errors import OptionError
 from vp_keras.layers import (
+    BatchNorm,
     ConvLSTMCell,
     Convolution,
     Layer,
@@ -26,7 +27,6 @@ from vpk_savp.svg_coders import Decoder, Encoder, Style
 
 States = dict[str, list[State]]
 
-LEAST_SHARE = 0.1  # Of one batch in the moving statistics; PyTorch's momentum.
 XLA_FILTERS = 32  # Narrower models gain too little from XLA to repay its compiling.
 
 
@@ -165,8 +165,7 @@ class SVG(Predictor):
             variances, side by side in `(B, T - 1, 1, 1, 2 latent_size)`.
         """
         clips, steps, context = ops.shape(frames)[0], frames.shape[1] - 1, step.context
-        # A plain mean at first, so that nothing is left of the statistics' initial values.
-        share = ops.maximum(LEAST_SHARE, 1 / (ops.cast(step.number, "float32") + 1))
+        share = BatchNorm.share_at(step.number)
         flat = self._by_time(frames)
         codes, skips = self.encoder.prepare(flat, share)(flat)
         codes = _apart(codes, clips)

@@ -6,48 +6,14 @@ from typing import Any, Literal
 
 from keras import ops
 
-from vp_keras.layers import Convolution, Layer
+from vp_keras.layers import BatchNorm, Convolution, Doubling, Halving, Layer
 from vp_keras.typing import Shape, Tensor
-from vpk_savp.strided import Doubling, Halving
 
 Style = Literal["dcgan", "vgg"]
 Function = Callable[[Tensor], Tensor]
 
 INIT_LIMIT = 0.02 * math.sqrt(3)  # Uniform weights with the paper's standard deviation.
 SLOPE = 0.2
-
-
-class BatchNorm(Layer):
-    """Batch normalisation, with PyTorch's epsilon, whose momentum is given with each batch."""
-
-    def build(self, input_shape: Shape) -> None:
-        def weight(name: str, initializer: str, trainable: bool = True) -> Any:
-            return self.add_weight(
-                shape=input_shape[-1:],
-                initializer=initializer,
-                trainable=trainable,
-                autocast=False,
-                aggregation="mean",
-                name=name,
-            )
-
-        self.gamma, self.beta = weight("gamma", "ones"), weight("beta", "zeros")
-        self.moving_mean = weight("moving_mean", "zeros", trainable=False)
-        self.moving_variance = weight("moving_variance", "ones", trainable=False)
-
-    def apply(self, x: Tensor, share: Tensor | None) -> Tensor:
-        """Normalises by the moving statistics or, given its `share` of them, by the batch's."""
-        x = ops.cast(x, self.variable_dtype)
-        if share is None:
-            centred, variance = x - self.moving_mean, self.moving_variance
-        else:
-            mean = ops.mean(x, axis=(0, 1, 2))
-            centred = x - mean
-            variance = ops.mean(ops.square(centred), axis=(0, 1, 2))
-            for moving, value in ((self.moving_mean, mean), (self.moving_variance, variance)):
-                moving.assign(moving + share * (ops.stop_gradient(value) - moving))
-        y = centred * (self.gamma * ops.rsqrt(variance + 1e-5)) + self.beta
-        return ops.cast(y, self.compute_dtype)
 
 
 class Block(Layer):

@@ -2,7 +2,7 @@ import pytest
 
 from tests.layers.reference import assert_close, normal
 from tests.plugins.savp.sv2p_svg_equations import double, halve
-from vpk_savp.strided import Doubling, Halving
+from vp_keras.layers import Doubling, Halving
 
 
 @pytest.mark.parametrize("size", [3, 4, 5])

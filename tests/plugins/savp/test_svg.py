@@ -10,10 +10,10 @@ from tests.plugins.savp import sv2p_svg_equations as equations
 from vp_keras.backend import Noise
 from vp_keras.description import Description
 from vp_keras.errors import UserError
+from vp_keras.layers import BatchNorm
 from vp_keras.models import InUnits
 from vp_keras.recipes import Recipe
 from vpk_savp.svg import SVG
-from vpk_savp.svg_coders import BatchNorm
 
 FRAMES = np.random.default_rng(0).random((2, 5, 8, 16, 2), "float32")
 SEEDS = np.arange(2, dtype="int32")
