@@ -147,7 +147,8 @@ class Flip(Transform):
 class Reverse(Transform):
     """Plays half of the clips backwards."""
 
-    falsifies = "actions", "states", "label"
+    # With `complete`, what the context lost would move into the frames to predict.
+    falsifies = "actions", "states", "label", "complete"
     keeps_pairs = True
 
     def __call__(self, batch: Batch, data: Description, noise: Noise) -> Batch:
