@@ -2,8 +2,9 @@
 
     python benchmarks/cpnet_speed.py
 
-The plain form holds the whole distance matrix and concatenates every pair. Each measurement has a
-process of its own. Memory is how far the passes raise that process's peak, tracing included.
+The plain form holds the whole distance matrix and concatenates every pair, and uses Keras's batch
+norm. Each measurement has a process of its own. Memory is how far the passes raise that process's
+peak, tracing included.
 """
 
 import argparse
@@ -47,7 +48,7 @@ def plainly(module: CPModule, x: tf.Tensor, training: bool) -> tf.Tensor:
 
 
 def dense(layer, x: tf.Tensor, training: bool) -> tf.Tensor:
-    rows = layer(tf.reshape(x, (-1, x.shape[-1])), training=training)
+    rows = layer.norm(tf.reshape(x, (-1, x.shape[-1])) @ layer.kernel, training=training)
     return tf.reshape(rows, (*x.shape[:-1], -1))
 
 

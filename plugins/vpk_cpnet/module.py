@@ -2,19 +2,12 @@
 
 from typing import Any, NamedTuple
 
-import keras
 from keras import ops
 
 from vp_keras.errors import OptionError, UserError
 from vp_keras.layers import Layer, nearest_rows, serializable
 from vp_keras.typing import Count, Shape, Tensor
-
-
-def batch_norm(owner: Layer, scale: str = "ones") -> keras.layers.BatchNormalization:
-    """Keras's usual momentum of 0.99 would leave the statistics far behind in a short run."""
-    return keras.layers.BatchNormalization(
-        momentum=0.9, epsilon=1e-3, gamma_initializer=scale, dtype=owner.dtype_policy
-    )
+from vpk_cpnet.projection import Projection
 
 
 def positions(length: Tensor, height: Tensor, width: Tensor) -> Tensor:
@@ -23,23 +16,6 @@ def positions(length: Tensor, height: Tensor, width: Tensor) -> Tensor:
     places = index // (height * width), index // width % height, index % width
     pairs = zip(places, (length, height, width), strict=True)
     return ops.stack([ops.cast(at, "float32") / ops.cast(of, "float32") for at, of in pairs], -1)
-
-
-class Projection(Layer):
-    """A dense layer with no bias, then batch norm, on `(rows, C)`."""
-
-    def __init__(self, units: int, scale: str = "ones", **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self.units = units
-        self.norm = batch_norm(self, scale)
-
-    def build(self, input_shape: Shape) -> None:
-        shape = input_shape[-1], self.units
-        self.kernel = self.add_weight(shape=shape, initializer="he_normal", name="kernel")
-        self.norm.build((None, self.units))
-
-    def call(self, rows: Tensor, training: bool = False) -> Tensor:
-        return self.norm(ops.matmul(rows, self.kernel), training=training)
 
 
 class Proposals(NamedTuple):
@@ -132,19 +108,25 @@ class CPModule(Layer):
             rows = self.narrow(rows, training=training)
         cloud = ops.reshape(rows, (batch, length * down * across, rows.shape[-1]))
         indices = nearest_rows(cloud, cloud, self.k, frames=length)
-        votes = self.votes(cloud, positions(*grid), indices, training)
+        votes, shift = self.votes(cloud, positions(*grid), indices, training)
 
-        embedding = ops.relu(ops.max(ops.reshape(votes, (self.k, -1)), axis=0))
-        branch = self.widen(ops.reshape(embedding, (-1, votes.shape[-1])), training=training)
+        # As a pooling, the maximum has a much cheaper gradient.
+        best = ops.max_pool(ops.reshape(votes, (1, self.k, -1, shift.shape[0])), (self.k, 1), 1)
+        embedding = ops.relu(ops.add(ops.reshape(best, (-1, shift.shape[0])), shift))
+        branch = self.widen(embedding, training=training)
         if self.shrink > 1:
             size = down * self.shrink, across * self.shrink
             branch = ops.image.resize(ops.reshape(branch, (-1, down, across, channels)), size)
             branch = ops.cast(branch[:, :height, :width], self.compute_dtype)
         branch = ops.reshape(branch, (batch, length, height, width, channels))
-        return Proposals(branch, grid, indices, votes)
+        return Proposals(branch, grid, indices, votes + shift)
 
-    def votes(self, cloud: Tensor, places: Tensor, indices: Tensor, training: bool) -> Tensor:
-        """The MLP up to its last ReLU, `(k, B, N, F)`, for `(B, N, C)`, `(N, 3)` and `(B, N, k)`.
+    def votes(
+        self, cloud: Tensor, places: Tensor, indices: Tensor, training: bool
+    ) -> tuple[Tensor, Tensor]:
+        """The MLP up to its last ReLU, as `(k, B, N, F)` and a shift `(F,)` that is yet to add.
+
+        It takes features `(B, N, C)`, positions `(N, 3)` and proposals `(B, N, k)`.
 
         The first layer is linear in `[p_j - p_i, f_i, f_j]`, so it is a term of `i` plus a term of
         `j`. Both are computed once for each point, and the pairs are never concatenated.
@@ -159,10 +141,11 @@ class CPModule(Layer):
             own, other = own - placed, other + placed
         rows = ops.transpose(indices, (2, 0, 1)) + count * ops.arange(batch, dtype="int32")[:, None]
         pairs = own + ops.take(ops.reshape(other, (-1, first.units)), rows, axis=0)
-        pairs = first.norm(ops.reshape(pairs, (-1, first.units)), training=training)
+        pairs = ops.reshape(pairs, (-1, first.units))
+        pairs, shift = first.apart(pairs, training, kernel=ops.eye(first.units))  # Its norm.
         for layer in self.mlp[1:]:
-            pairs = layer(ops.relu(pairs), training=training)
-        return ops.reshape(pairs, (k, batch, count, pairs.shape[-1]))
+            pairs, shift = layer.apart(ops.relu(ops.add(pairs, shift)), training)
+        return ops.reshape(pairs, (k, batch, count, pairs.shape[-1])), shift
 
     def _shrunk(self, x: Tensor) -> Tensor:
         """Averages squares. Those that cross the bottom or right edge repeat it."""

@@ -8,7 +8,7 @@ from keras import ops
 
 from vp_keras.layers import Layer, prepare_convolution
 from vp_keras.typing import Shape, Tensor
-from vpk_cpnet.module import Projection, batch_norm
+from vpk_cpnet.projection import Projection, batch_norm
 
 FILTERS = 16
 

@@ -8,7 +8,7 @@ from vp_keras import backend
 from vp_keras.typing import Tensor
 
 GROUP = 32  # Keys that `_largest` represents by their best score.
-FEWEST_ROWS = 256  # With fewer queries, a step would mostly be reading the keys.
+FEWEST_ROWS = 1024  # With fewer queries, a step would mostly be reading the keys.
 CPU_SCORES, GPU_SCORES = 2**21, 2**26  # Scores a step aims at; on a CPU they stay in the cache.
 NEVER = -1e30
 
@@ -45,27 +45,29 @@ def nearest_rows(
     queries, keys = queries - keys[:, :1], keys - keys[:, :1]
     queries = ops.concatenate([queries, ops.ones_like(queries[..., :1])], axis=-1)
     keys = ops.concatenate([keys, -0.5 * ops.sum(keys * keys, axis=-1, keepdims=True)], axis=-1)
+    padding = ops.zeros((batch, 1, 1)) + ops.convert_to_tensor([0.0] * channels + [NEVER])
+    keys, allowed = ops.concatenate([keys, padding], axis=1), ops.arange(choice, dtype="int32")
     if frames is None:
-        return _search(queries, keys, k, chunk)
+        return _search(queries, keys, allowed, k, chunk)
 
     queries = ops.reshape(queries, (batch, frames, count // frames, channels + 1))
     own = total // frames
 
     def search_frame(t: Tensor) -> Tensor:
-        def skip_own(index: Tensor) -> Tensor:
-            return index + own * ops.cast(index >= t * own, "int32")
-
-        others = ops.take(keys, skip_own(ops.arange(choice, dtype="int32")), axis=1)
-        return skip_own(_search(ops.take(queries, t, axis=1), others, k, chunk))
+        others = allowed + own * ops.cast(allowed >= t * own, "int32")
+        return _search(ops.take(queries, t, axis=1), keys, others, k, chunk)
 
     found = _in_turn(search_frame, frames, (batch, count // frames, k))
     return ops.reshape(ops.transpose(found, (1, 0, 2, 3)), (batch, count, k))
 
 
-def _search(queries: Tensor, keys: Tensor, k: int, chunk: int | None) -> Tensor:
-    """The `k` largest products of each query, a few clips or a part of one at a time."""
+def _search(queries: Tensor, keys: Tensor, allowed: Tensor, k: int, chunk: int | None) -> Tensor:
+    """The `k` largest products of each query, a few clips or a part of one at a time.
+
+    `allowed` lists the keys to choose from. The last key is for padding.
+    """
     batch, count, channels = ops.shape(queries)
-    total = ops.shape(keys)[1]
+    total = ops.shape(allowed)[0]
     grouped = not isinstance(total, int) or total > 2 * k * GROUP
     width = _most(_ceil(total, GROUP), k) * GROUP if grouped else total
     if chunk is None:
@@ -73,18 +75,15 @@ def _search(queries: Tensor, keys: Tensor, k: int, chunk: int | None) -> Tensor:
     parts, packs = _ceil(count, chunk), _ceil(batch, _most(chunk // count, 1))
     rows, clips = _ceil(count, parts), _ceil(batch, packs)
 
-    keys = _extend(keys, packs * clips, width)
-    if grouped:
-        padding = ops.cast(ops.arange(width, dtype="int32") >= total, "float32")
-        keys = keys + padding[:, None] * ops.convert_to_tensor([0.0] * (channels - 1) + [NEVER])
-    keys = ops.transpose(keys, (0, 2, 1))
+    padding = ops.zeros((width - total,), "int32") + ops.shape(keys)[1] - 1
+    keys = _extend(ops.take(keys, ops.concatenate([allowed, padding]), axis=1), packs * clips)
     queries = _extend(queries, packs * clips, parts * rows)
 
     def step(i: Tensor) -> Tensor:
         clip, row = i // parts * clips, i % parts * rows
         scores = ops.matmul(
             ops.slice(queries, (clip, row, 0), (clips, rows, channels)),
-            ops.slice(keys, (clip, 0, 0), (clips, channels, width)),
+            ops.transpose(ops.slice(keys, (clip, 0, 0), (clips, width, channels)), (0, 2, 1)),
         )
         scores = ops.reshape(scores, (clips * rows, width))
         found = _largest(scores, k) if grouped else ops.top_k(scores, k)[1]
@@ -93,7 +92,7 @@ def _search(queries: Tensor, keys: Tensor, k: int, chunk: int | None) -> Tensor:
     found = _in_turn(step, packs * parts, (clips, rows, k))
     found = ops.transpose(ops.reshape(found, (packs, parts, clips, rows, k)), (0, 2, 1, 3, 4))
     found = ops.reshape(found, (packs * clips, parts * rows, k))[:batch, :count]
-    return ops.minimum(found, total - 1)  # Among NaNs, padding can win.
+    return ops.take(allowed, ops.minimum(found, total - 1), axis=0)  # Among NaNs, padding can win.
 
 
 def _largest(scores: Tensor, k: int) -> Tensor:
@@ -104,7 +103,8 @@ def _largest(scores: Tensor, k: int) -> Tensor:
     """
     rows, width = ops.shape(scores)
     groups = ops.reshape(scores, (-1, GROUP))
-    best = ops.top_k(ops.reshape(ops.max(groups, axis=1), (rows, width // GROUP)), k)[1]
+    maxima = ops.reshape(ops.max(groups, axis=1), (rows, width // GROUP))
+    best = ops.top_k(maxima, k, sorted=False)[1]
     best = ops.cast(-ops.top_k(-ops.cast(best, "float32"), k)[0], "int32")  # Keeps ties in order.
     row = ops.arange(rows, dtype="int32")[:, None]
     candidates = ops.take(groups, row * (width // GROUP) + best, axis=0)

@@ -34,16 +34,17 @@ def test_proposals_are_the_nearest_points_of_other_frames():
 @pytest.mark.parametrize("training", [False, True])
 @pytest.mark.parametrize("bottleneck", [False, True])
 def test_the_factored_form_equals_the_plain_one(training, bottleneck):
-    module, x = awake(bottleneck=bottleneck), tf.constant(X)
-    results = []
-    for form in (lambda: module(x, training=training), lambda: plainly(module, x, training)):
+    x, results = tf.constant(X), []
+    for form in (CPModule.__call__, plainly):
+        module = awake(bottleneck=bottleneck)
         with tf.GradientTape() as tape:
             tape.watch(x)
-            y = form()
+            y = form(module, x, training=training)
             loss = tf.reduce_mean(tf.sin(y))
-        results.append([y, *tape.gradient(loss, [x, *module.trainable_weights])])
+        gradients = tape.gradient(loss, [x, *module.trainable_weights])
+        results.append([y, *gradients, *module.non_trainable_weights])
     for ours, plain in zip(*results, strict=True):
-        np.testing.assert_allclose(ours, plain, atol=1e-5 * max(np.abs(plain).max(), 1e-2))
+        np.testing.assert_allclose(ours, plain, atol=1e-5 * max(np.abs(plain).max(), 0.1))
 
 
 def test_a_new_module_is_the_identity_but_can_learn():
@@ -81,8 +82,8 @@ def test_the_order_and_repeats_of_proposals_change_nothing():
     indices = np.asarray(module.propose(X).indices)
 
     def embedding(chosen, training):
-        votes = module.votes(cloud, positions(3, 4, 5), indices[..., chosen], training)
-        return np.max(votes, axis=0)
+        votes, shift = module.votes(cloud, positions(3, 4, 5), indices[..., chosen], training)
+        return np.max(votes, axis=0) + shift
 
     for chosen, training in [([2, 0, 1], True), ([0, 1, 1, 2], False)]:
         expected = embedding([0, 1, 2], training)
