@@ -22,7 +22,7 @@ from vpk_cpnet.module import CPModule
 
 import tensorflow as tf  # isort: skip (vp_keras chooses its allocator first)
 
-SIDE, CHANNELS, REPEATS = 28, 128, 5
+SIDE, CHANNELS, REPEATS = 28, 128, 20
 
 
 def plainly(module: CPModule, x: tf.Tensor, training: bool) -> tf.Tensor:
@@ -52,7 +52,7 @@ def dense(layer, x: tf.Tensor, training: bool) -> tf.Tensor:
     return tf.reshape(rows, (*x.shape[:-1], -1))
 
 
-def measure(form: str, frames: int, repeats: int) -> dict[str, float]:
+def measure(form: str, frames: int) -> dict[str, float]:
     x = tf.random.stateless_normal((1, frames, SIDE, SIDE, CHANNELS), (0, 0))
     module = CPModule()
     module.build(x.shape)
@@ -67,7 +67,7 @@ def measure(form: str, frames: int, repeats: int) -> dict[str, float]:
         return [tf.convert_to_tensor(gradient) for gradient in gradients]
 
     function, before, seconds = backend.compile_function(both_ways, xla=False), _peak_memory(), []
-    for _ in range(1 + repeats):
+    for _ in range(1 + (REPEATS if frames == 8 else 3)):
         start = time.perf_counter()
         function(x)
         seconds.append(time.perf_counter() - start)
@@ -80,7 +80,7 @@ def main() -> None:
     parser.add_argument("--long-plain", action="store_true", help="also run the plain form at 32")
     options = parser.parse_args()
     if options.one:
-        print(json.dumps(measure(options.one[0], int(options.one[1]), REPEATS)))
+        print(json.dumps(measure(options.one[0], int(options.one[1]))))
         return
 
     cases = [("plain", 8), ("ours", 8), *[("plain", 32)] * options.long_plain, ("ours", 32)]

@@ -104,11 +104,14 @@ def _largest(scores: Tensor, k: int) -> Tensor:
     rows, width = ops.shape(scores)
     groups = ops.reshape(scores, (-1, GROUP))
     maxima = ops.reshape(ops.max(groups, axis=1), (rows, width // GROUP))
-    best = ops.top_k(maxima, k, sorted=False)[1]
+    maxima, best = ops.top_k(maxima, k, sorted=False)
     best = ops.cast(-ops.top_k(-ops.cast(best, "float32"), k)[0], "int32")  # Keeps ties in order.
     row = ops.arange(rows, dtype="int32")[:, None]
     candidates = ops.take(groups, row * (width // GROUP) + best, axis=0)
-    place = ops.top_k(ops.reshape(candidates, (rows, k * GROUP)), k)[1]
+    # Scores below all those maxima cannot win. Made equal, they no longer stir top_k's heap.
+    least = ops.min(maxima, axis=1, keepdims=True)
+    floor = least - 1e-6 * ops.abs(least) - 1e-30
+    place = ops.top_k(ops.maximum(ops.reshape(candidates, (rows, k * GROUP)), floor), k)[1]
     group = ops.take(ops.reshape(best, (-1,)), row * k + place // GROUP, axis=0)
     return group * GROUP + place % GROUP
 
