@@ -11,11 +11,11 @@ model:
   type: cpnet_toy
   design: cpnet
 train:
-  steps: 500  # 2 passes
+  steps: 250  # one pass
   batch_size: 4
   optimizer:
     type: adam
-    learning_rate: {type: linear, peak: 2e-2, decay: 0.5}
+    learning_rate: {type: linear, peak: 2e-2, decay: 0.3}
   checkpoint_every: 250
   validation_clips: null
   keep: last
