@@ -1,7 +1,7 @@
-"""Loops and compilation in JAX. `on_tensorflow` documents each function."""
+"""Loops, compilation and Adam's update in JAX. `on_tensorflow` documents each function."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
@@ -85,6 +85,19 @@ class _Reads(keras.StatelessScope):
 
     def add_update(self, update: tuple[keras.Variable, Tensor]) -> None:
         raise RuntimeError(f"On JAX, a compiled function cannot assign {update[0].path}.")
+
+
+def fused(function: Callable[..., Any]) -> Callable[..., Any]:
+    return function
+
+
+def adam_update(
+    weight: keras.Variable, moments: Sequence[Any], gradient: Tensor, *settings: Tensor
+) -> None:
+    (rate, beta_1, beta_2, epsilon), (mean, square) = settings, moments
+    mean.assign_add((gradient - mean.value) * (1 - beta_1))
+    square.assign_add((gradient * gradient - square.value) * (1 - beta_2))
+    weight.assign_sub(rate * mean.value / (jax.numpy.sqrt(square.value) + epsilon))
 
 
 def scan(

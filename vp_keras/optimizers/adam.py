@@ -1,11 +1,12 @@
 """Adam, and what training asks of an optimiser."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import keras
 from annotated_types import Ge, Lt
 from keras import ops
 
+from vp_keras import backend
 from vp_keras.components import Component
 from vp_keras.optimizers.schedules import Schedule
 from vp_keras.typing import Positive, Tensor
@@ -43,8 +44,27 @@ class _OverRun(keras.optimizers.schedules.LearningRateSchedule):
         return self.schedule(ops.cast(step, "float32"), self.total)
 
 
+class _Adam(keras.optimizers.Adam):
+    """Adds epsilon after the bias correction, as the paper's algorithm and PyTorch do.
+
+    Keras adds it before, which makes it 32 times larger at first and slows small gradients.
+    """
+
+    def __init__(self, *args: Any, name: str = "adam", **kwargs: Any) -> None:
+        super().__init__(*args, name=name, **kwargs)
+
+    def update_step(self, gradient: Tensor, variable: Any, learning_rate: Tensor) -> None:
+        number = ops.cast(self.iterations + 1, "float32")
+        correction = ops.sqrt(1 - self.beta_2**number)
+        rate = learning_rate * correction / (1 - self.beta_1**number)
+        place = self._get_variable_index(variable)
+        moments = self._momentums[place], self._velocities[place]
+        settings = rate, self.beta_1, self.beta_2, self.epsilon * correction
+        backend.adam_update(variable, moments, gradient, *settings)
+
+
 class Adam(Optimizer):
-    """Adam (Kingma and Ba, 2015), by default with PyTorch's epsilon rather than Keras's.
+    """Adam (Kingma and Ba, 2015), with the updates that PyTorch's makes.
 
     Args:
         beta_1: Decay of the gradient's mean.
@@ -63,4 +83,4 @@ class Adam(Optimizer):
         self.options = {"beta_1": beta_1, "beta_2": beta_2, "epsilon": epsilon}
 
     def make(self, total: int) -> keras.optimizers.Optimizer:
-        return keras.optimizers.Adam(self.rate(total), **self.options)
+        return _Adam(self.rate(total), **self.options)
