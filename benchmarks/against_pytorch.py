@@ -12,6 +12,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+MODELS = "convlstm", "predrnn", "predrnnpp", "mim", "simvp", "tau"
 WORK = {"infer-1": ("infer", 1), "infer-16": ("infer", 16), "train-8": ("train", 8)}
 
 
@@ -22,7 +23,7 @@ def timed(*command: object) -> dict:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("models", nargs="+", choices=["convlstm", "predrnn", "predrnnpp", "mim"])
+    parser.add_argument("models", nargs="+", choices=MODELS)
     parser.add_argument("--torch-python", required=True, help="an interpreter that has PyTorch")
     parser.add_argument("--baseline", default=Path(__file__).with_name("torch_baseline.py"))
     parser.add_argument("--work", nargs="+", choices=WORK, default=list(WORK))

@@ -1,23 +1,72 @@
 """SimVP's convolutions. All have a bias, and pad with zeros on both sides alike, as in PyTorch."""
 
+from collections.abc import Callable
 from typing import Any, Literal
 
 import keras
 from keras import ops
 
-from vp_keras.layers import Layer, prepare_convolution
+from vp_keras import backend
+from vp_keras.layers import Layer
 from vp_keras.typing import Shape, Tensor
 
-Start = Literal["small", "fan_out", "fan_in"]
+Start = Literal["zeros", "small", "fan_out", "fan_in"]
 
 
 def initializers(start: Start, fan_in: int, fan_out: int) -> tuple[Any, Any]:
     """Returns those of a kernel and its bias. `fan_in` is PyTorch's default."""
+    if start == "zeros":
+        return "zeros", "zeros"
     if start == "fan_in":
         limit = fan_in**-0.5
         return tuple(keras.initializers.RandomUniform(-limit, limit) for _ in range(2))
     deviation = 0.02 if start == "small" else (2 / fan_out) ** 0.5
     return keras.initializers.RandomNormal(stddev=deviation), "zeros"
+
+
+def convolve(x: Tensor, kernel: Tensor, bias: Tensor, stride: int = 1) -> Tensor:
+    size, _, inputs, outputs = kernel.shape
+    if size == stride == 1:  # A CPU takes the gradients of a product up to twice as fast.
+        y = ops.matmul(ops.reshape(x, (-1, inputs)), ops.reshape(kernel, (inputs, outputs)))
+        return ops.reshape(ops.add(y, bias), (*ops.shape(x)[:-1], outputs))
+    padding = "same"
+    if stride > 1:  # Keras's "same" would pad only below and to the right.
+        x, padding = _padded(x, size // 2), "valid"
+    return ops.add(ops.conv(x, kernel, stride, padding, "channels_last"), bias)
+
+
+def depthwise(x: Tensor, kernel: Tensor, dilation: int) -> Tensor:
+    return ops.depthwise_conv(x, kernel, 1, "same", "channels_last", dilation)
+
+
+def depthwise_by_forward_kernels(x: Tensor, kernel: Tensor, dilation: int) -> Tensor:
+    """As `depthwise`, with gradients that are themselves depthwise convolutions.
+
+    oneDNN's own gradient for a kernel wider than 3 takes ten times as long as the convolution.
+    """
+    size, _, channels, _ = kernel.shape
+
+    def side_by_side(clips: Tensor) -> Tensor:
+        """`(B, H, W, C)` to `(H, W, B × C)`."""
+        return ops.reshape(ops.transpose(clips, (1, 2, 0, 3)), (*clips.shape[1:3], -1))
+
+    @ops.custom_gradient
+    def run(x: Tensor, kernel: Tensor) -> tuple[Tensor, Callable]:
+        def gradients(upstream: Tensor) -> tuple[Tensor, Tensor]:
+            # The upstream gradient slides over the input, and stops once for each of the taps.
+            frames = _padded(side_by_side(x)[None], dilation * (size // 2))
+            window = side_by_side(upstream)[..., None]
+            taps = ops.depthwise_conv(frames, window, dilation, "valid", "channels_last")
+            dkernel = ops.sum(ops.reshape(taps, (size, size, -1, channels, 1)), axis=2)
+            return depthwise(upstream, ops.flip(kernel, (0, 1)), dilation), dkernel
+
+        return depthwise(x, kernel, dilation), gradients
+
+    return run(x, ops.copy(kernel))  # A custom gradient may not read a variable.
+
+
+def _padded(x: Tensor, margin: int) -> Tensor:
+    return ops.pad(x, [(0, 0), (margin, margin), (margin, margin), (0, 0)])
 
 
 class Conv(Layer):
@@ -36,14 +85,8 @@ class Conv(Layer):
         self.kernel = self.add_weight(shape=shape, initializer=kernel, name="kernel")
         self.bias = self.add_weight(shape=(self.filters,), initializer=bias, name="bias")
 
-    def call(self, x: Tensor, training: bool = False) -> Tensor:
-        kernel = ops.convert_to_tensor(self.kernel)
-        if self.stride == 1:
-            return prepare_convolution(kernel, x, training)(x) + self.bias
-        # Keras's "same" would pad only below and to the right.
-        margin = (self.size // 2,) * 2
-        x = ops.pad(x, [(0, 0), margin, margin, (0, 0)])
-        return ops.conv(x, kernel, self.stride, data_format="channels_last") + self.bias
+    def call(self, x: Tensor) -> Tensor:
+        return convolve(x, self.kernel, self.bias, self.stride)
 
 
 class Depthwise(Layer):
@@ -60,6 +103,10 @@ class Depthwise(Layer):
         self.kernel = self.add_weight(shape=shape, initializer=kernel, name="kernel")
         self.bias = self.add_weight(shape=(channels,), initializer=bias, name="bias")
 
-    def call(self, x: Tensor) -> Tensor:
-        kernel = ops.convert_to_tensor(self.kernel)
-        return ops.depthwise_conv(x, kernel, 1, "same", "channels_last", self.dilation) + self.bias
+    def unbiased(self, x: Tensor, training: bool) -> Tensor:
+        slow = training and self.size > 3 and backend.on_cpu() and not backend.in_xla()
+        run = depthwise_by_forward_kernels if slow else depthwise
+        return run(x, self.kernel, self.dilation)
+
+    def call(self, x: Tensor, training: bool = False) -> Tensor:
+        return ops.add(self.unbiased(x, training), self.bias)

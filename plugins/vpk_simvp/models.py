@@ -13,7 +13,7 @@ from vp_keras.layers import serializable
 from vp_keras.losses import Loss, listed
 from vp_keras.models import Predictor, TrainingStep
 from vp_keras.typing import Batch, Count, Positive, Shape, Tensor
-from vpk_simvp.convolutions import Conv
+from vpk_simvp.convolutions import Conv, Start
 from vpk_simvp.divergence import differential_divergence
 from vpk_simvp.translator import Gate, SpatiotemporalGate, Stage, TemporalGate
 from vpk_simvp.units import Unit
@@ -40,11 +40,12 @@ class SimVP(Predictor):
         dropout: Share of the MLPs' values that training drops.
         drop_path: The chance that training skips a branch for a clip, in the first block and in
             the last. OpenSTL's `drop_path=q` is `[0.01, q]`, even for 0.
+        residual: Predict the change from the last frame, so that an untrained model equals
+            persistence. The papers do not.
         loss: Compares the forecast with the future frames. Default: `mse`.
     """
 
     gate: ClassVar[type[Gate]] = SpatiotemporalGate
-    fixes_context = True
 
     def __init__(
         self,
@@ -57,6 +58,7 @@ class SimVP(Predictor):
         mlp_ratio: Positive = 8.0,
         dropout: Rate = 0.0,
         drop_path: tuple[Rate, Rate] = (0.0, 0.0),
+        residual: bool = False,
         loss: Loss | list[Loss] | None = None,
         **kwargs: Any,
     ) -> None:
@@ -70,7 +72,7 @@ class SimVP(Predictor):
             if value % 2 != (parity == "odd"):
                 raise OptionError(name, f"It must be {parity}, not {value}.")
         self.filters, self.translator_filters = filters, translator_filters
-        self.mlp_ratio, self.dropout = mlp_ratio, dropout
+        self.mlp_ratio, self.dropout, self.residual = mlp_ratio, dropout, residual
         self.drop_paths = np.linspace(*drop_path, blocks).tolist()
         self.terms = listed(loss)
 
@@ -104,7 +106,8 @@ class SimVP(Predictor):
             stage = Stage(widths[j + 1], *options, dtype=self.dtype_policy, name=f"stage_{j}")
             stage.build((None, None, None, widths[j]))
             self.stages.append(stage)
-        self.readout = Conv(self.channels, "fan_in", dtype=self.dtype_policy, name="readout")
+        start: Start = "zeros" if self.residual else "fan_in"
+        self.readout = Conv(self.channels, start, dtype=self.dtype_policy, name="readout")
         self.readout.build(features)
 
     def infer(self, inputs: Batch, horizon: Tensor, noise: Noise) -> Batch:
@@ -141,12 +144,12 @@ class SimVP(Predictor):
                 f"This model's weights are for a context of {self.context} frames, "
                 f"not {frames.shape[1]}."
             )
-        training, length, filters = noise is not None, self.context, self.filters
+        length, filters = self.context, self.filters
         batch, _, height, width, _ = ops.shape(frames)
         x = ops.reshape(frames, (batch * length, height, width, self.channels))
-        x = skip = self.encoder[0](x, training=training)
+        x = skip = self.encoder[0](x)
         for unit in self.encoder[1:]:
-            x = unit(x, training=training)
+            x = unit(x)
 
         grid = height // self.multiple, width // self.multiple
         x = ops.swapaxes(ops.reshape(x, (batch, length, -1, filters)), 1, 2)
@@ -156,10 +159,10 @@ class SimVP(Predictor):
         x = ops.swapaxes(ops.reshape(x, (batch, -1, length, filters)), 1, 2)
         x = ops.reshape(x, (batch * length, *grid, filters))
 
-        for unit in self.decoder[:-1]:
-            x = unit(x, training=training)
-        x = self.readout(self.decoder[-1](x + skip, training=training))
-        return ops.reshape(x, (batch, length, height, width, self.channels))
+        for unit in self.decoder:
+            x = unit(x, skip if unit is self.decoder[-2] else None)
+        x = ops.reshape(self.readout(x), (batch, length, height, width, self.channels))
+        return frames[:, -1:] + x if self.residual else x
 
 
 @serializable

@@ -1,9 +1,11 @@
 """PyTorch's group and batch norms. Statistics are float32 whatever the precision."""
 
+import math
 from typing import Any
 
 from keras import ops
 
+from vp_keras import backend
 from vp_keras.layers import Layer
 from vp_keras.typing import Shape, Tensor
 
@@ -13,6 +15,8 @@ MOMENTUM = 0.9
 
 
 class Norm(Layer):
+    """A scale and a shift for each channel."""
+
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
 
@@ -31,17 +35,41 @@ class Norm(Layer):
         )
 
 
-class GroupNorm(Norm):
-    """Normalises each half of the channels of each frame `(H, W, C)`."""
+def moments(x: Tensor, axes: tuple[int, ...]) -> tuple[Tensor, Tensor]:
+    """Returns the mean and the biased variance."""
+    mean = ops.mean(x, axes, keepdims=True)
+    return ops.squeeze(mean, axes), ops.mean(ops.square(x - mean), axes)
 
-    def call(self, x: Tensor) -> Tensor:
-        shape = ops.shape(x)
-        x = ops.reshape(
-            ops.cast(x, self.variable_dtype), (shape[0], -1, GROUPS, self.channels // GROUPS)
-        )
-        x = x - ops.mean(x, axis=(1, 3), keepdims=True)
-        x = x * ops.rsqrt(ops.mean(ops.square(x), axis=(1, 3), keepdims=True) + EPSILON)
-        return ops.cast(ops.reshape(x, shape) * self.gamma + self.beta, self.compute_dtype)
+
+def group_norm(x: Tensor, gamma: Tensor, beta: Tensor) -> Tensor:
+    """Normalises each half of the channels of each frame of `(N, H, W, C)`.
+
+    The groups' statistics come from the channels', which are much faster to sum.
+    """
+    wide, channels = ops.cast(x, gamma.dtype), gamma.shape[0]
+    grouped = -1, GROUPS, channels // GROUPS
+    means, variances, gamma, beta = (
+        ops.reshape(each, grouped) for each in (*moments(wide, (1, 2)), gamma, beta)
+    )
+    mean = ops.mean(means, 2, keepdims=True)
+    variance = ops.mean(variances + ops.square(means - mean), 2, keepdims=True)
+    scale = gamma * ops.rsqrt(variance + EPSILON)
+    scale, shift = (
+        ops.reshape(each, (-1, 1, 1, channels)) for each in (scale, beta - mean * scale)
+    )
+    return ops.cast(wide * scale + shift, x.dtype)
+
+
+@backend.fused
+def _normalised(x: Tensor, gamma: Tensor, beta: Tensor, mean: Tensor, variance: Tensor) -> Tensor:
+    scale = gamma * ops.rsqrt(variance + EPSILON)
+    return ops.cast((ops.cast(x, gamma.dtype) - mean) * scale + beta, x.dtype)
+
+
+@backend.fused
+def _normalised_by_batch(x: Tensor, gamma: Tensor, beta: Tensor) -> tuple[Tensor, ...]:
+    statistics = moments(ops.cast(x, gamma.dtype), (0, 1, 2))
+    return _normalised(x, gamma, beta, *statistics), *statistics
 
 
 class BatchNorm(Norm):
@@ -53,14 +81,11 @@ class BatchNorm(Norm):
         self.moving_variance = self.per_channel("moving_variance", "ones", trainable=False)
 
     def call(self, x: Tensor, training: bool = False) -> Tensor:
-        x = ops.cast(x, self.variable_dtype)
-        mean, variance = self.moving_mean, self.moving_variance
-        if training:
-            mean = ops.mean(x, axis=(0, 1, 2))
-            variance = ops.mean(ops.square(x - mean), axis=(0, 1, 2))
-            count = ops.cast(ops.size(x) // self.channels, x.dtype)
-            unbiased = variance * count / ops.maximum(count - 1, 1)
-            for moving, value in ((self.moving_mean, mean), (self.moving_variance, unbiased)):
-                moving.assign(MOMENTUM * moving + (1 - MOMENTUM) * value)
-        scale = self.gamma * ops.rsqrt(variance + EPSILON)
-        return ops.cast((x - mean) * scale + self.beta, self.compute_dtype)
+        if not training:
+            return _normalised(x, self.gamma, self.beta, self.moving_mean, self.moving_variance)
+        y, mean, variance = _normalised_by_batch(x, self.gamma, self.beta)
+        count = math.prod(x.shape[:-1])
+        unbiased = variance * (count / max(count - 1, 1))
+        for moving, value in ((self.moving_mean, mean), (self.moving_variance, unbiased)):
+            moving.assign(MOMENTUM * moving + (1 - MOMENTUM) * value)
+        return y

@@ -5,11 +5,35 @@ from typing import Any, ClassVar
 import keras
 from keras import ops
 
+from vp_keras import backend
 from vp_keras.backend import Noise
 from vp_keras.layers import Layer
 from vp_keras.typing import Shape, Tensor
 from vpk_simvp.convolutions import Conv, Depthwise, Start, initializers
 from vpk_simvp.norms import BatchNorm
+
+
+@backend.fused
+def _gelu(x: Tensor, *bias: Tensor) -> Tensor:
+    x = sum(bias, x)
+    return 0.5 * x * (1 + ops.erf(x * 0.5**0.5))
+
+
+@backend.fused
+def _gated(x: Tensor) -> Tensor:
+    value, gate = ops.split(x, 2, axis=-1)
+    return value * ops.sigmoid(gate)
+
+
+@backend.fused
+def _attended(u: Tensor, static: Tensor, squeeze: Tensor, excite: Tensor) -> Tensor:
+    squeezed = ops.relu(ops.matmul(ops.mean(u, axis=(1, 2)), squeeze))
+    return ops.sigmoid(ops.matmul(squeezed, excite))[:, None, None] * static * u
+
+
+@backend.fused
+def _add_scaled(x: Tensor, scale: Tensor, first: Tensor, *others: Tensor) -> Tensor:
+    return x + scale * sum(others, first)
 
 
 class Gate(Layer):
@@ -29,8 +53,8 @@ class Gate(Layer):
         for layer in (self.conv0, self.conv_spatial, self.conv1):
             layer.build(input_shape)
 
-    def static(self, u: Tensor) -> Tensor:
-        return self.conv1(self.conv_spatial(self.conv0(u)))
+    def static(self, u: Tensor, training: bool) -> Tensor:
+        return self.conv1(self.conv_spatial(self.conv0(u, training=training), training=training))
 
 
 class SpatiotemporalGate(Gate):
@@ -38,9 +62,8 @@ class SpatiotemporalGate(Gate):
 
     start, widening = "fan_out", 2
 
-    def call(self, u: Tensor) -> Tensor:
-        value, gate = ops.split(self.static(u), 2, axis=-1)
-        return value * ops.sigmoid(gate)
+    def call(self, u: Tensor, training: bool = False) -> Tensor:
+        return _gated(self.static(u, training))
 
 
 class TemporalGate(Gate):
@@ -57,10 +80,8 @@ class TemporalGate(Gate):
             for name, shape in (("squeeze", (wide, narrow)), ("excite", (narrow, wide)))
         )
 
-    def call(self, u: Tensor) -> Tensor:
-        squeezed = ops.relu(ops.matmul(ops.mean(u, axis=(1, 2)), self.squeeze))
-        dynamic = ops.sigmoid(ops.matmul(squeezed, self.excite))
-        return dynamic[:, None, None] * self.static(u) * u
+    def call(self, u: Tensor, training: bool = False) -> Tensor:
+        return _attended(u, self.static(u, training), self.squeeze, self.excite)
 
 
 class Stage(Layer):
@@ -115,13 +136,18 @@ class Stage(Layer):
                 return y
             shape = (1, 1, 1) if whole else y.shape[1:]
             kept = Noise(seeds).fold(name).uniform(*shape) >= rate
-            return y * (ops.cast(kept, y.dtype) / (1 - rate))
+            return y * (ops.cast(kept, self.compute_dtype) / (1 - rate))
+
+        def scale(weight: Tensor, name: str) -> Tensor:
+            return dropped(weight, name, self.drop_path, whole=True)
 
         a = self.norm1(x, training=training)
-        y = self.proj_2(self.gate(ops.gelu(self.proj_1(a), approximate=False))) + a
-        x = x + dropped(self.layer_scale_1 * y, "attention", self.drop_path, whole=True)
-        y = self.dwconv(self.fc1(self.norm2(x, training=training)))
-        y = dropped(ops.gelu(y, approximate=False), "hidden", self.dropout)
+        u = self.gate(_gelu(self.proj_1(a)), training=training)
+        x = _add_scaled(x, scale(self.layer_scale_1, "attention"), self.proj_2(u), a)
+        y = self.fc1(self.norm2(x, training=training))
+        y = dropped(
+            _gelu(self.dwconv.unbiased(y, training), self.dwconv.bias), "hidden", self.dropout
+        )
         y = dropped(self.fc2(y), "output", self.dropout)
-        x = x + dropped(self.layer_scale_2 * y, "mlp", self.drop_path, whole=True)
+        x = _add_scaled(x, scale(self.layer_scale_2, "mlp"), y)
         return x if self.reduction is None else self.reduction(x)

@@ -4,18 +4,29 @@ from typing import Any, Literal
 
 from keras import ops
 
+from vp_keras import backend
 from vp_keras.layers import Layer
 from vp_keras.typing import Shape, Tensor
-from vpk_simvp.convolutions import Conv
-from vpk_simvp.norms import GroupNorm
+from vpk_simvp.convolutions import Conv, convolve
+from vpk_simvp.norms import Norm, group_norm
 
 
-def shuffle(x: Tensor) -> Tensor:
-    """PyTorch's pixel shuffle: `out[2y + dy, 2x + dx, c] = in[y, x, 4c + 2dy + dx]`."""
-    count, height, width, channels = ops.shape(x)
-    x = ops.reshape(x, (-1, width, channels // 4, 2, 2))
-    x = ops.transpose(x, (0, 3, 1, 4, 2))
-    return ops.reshape(x, (count, 2 * height, 2 * width, channels // 4))
+def by_corner(weight: Tensor) -> Tensor:
+    """Reorders the last axis from PyTorch's pixel shuffle, `4c + 2dy + dx`, to `(2dy + dx)·C + c`."""
+    corners = ops.reshape(weight, (-1, weight.shape[-1] // 4, 4))
+    return ops.reshape(ops.swapaxes(corners, 1, 2), weight.shape)
+
+
+@backend.fused
+def _activate(x: Tensor, gamma: Tensor, beta: Tensor, *skip: Tensor) -> Tensor:
+    """With four times `gamma`'s channels, each pixel of `x` becomes a square of four."""
+    (count, height, width, depth), channels = ops.shape(x), gamma.shape[0]
+    x = group_norm(ops.reshape(x, (count, height, -1, channels)), gamma, beta)
+    x = x * ops.sigmoid(x)
+    if depth != channels:
+        x = ops.swapaxes(ops.reshape(x, (-1, width, 2, 2 * channels)), 1, 2)
+        x = ops.reshape(x, (count, 2 * height, 2 * width, channels))
+    return sum(skip, x)
 
 
 class Unit(Layer):
@@ -28,12 +39,16 @@ class Unit(Layer):
         self.filters, self.resize = filters, resize
         outputs, stride = filters * (4 if resize == "up" else 1), 2 if resize == "down" else 1
         self.conv = Conv(outputs, "small", size, stride, dtype=self.dtype_policy, name="conv")
-        self.norm = GroupNorm(dtype=self.dtype_policy, name="norm")
+        self.norm = Norm(dtype=self.dtype_policy, name="norm")
 
     def build(self, input_shape: Shape) -> None:
         self.conv.build(input_shape)
         self.norm.build((self.filters,))
 
-    def call(self, x: Tensor, training: bool = False) -> Tensor:
-        x = self.conv(x, training=training)
-        return ops.silu(self.norm(shuffle(x) if self.resize == "up" else x))
+    def call(self, x: Tensor, skip: Tensor | None = None) -> Tensor:
+        """`skip` is added to the result."""
+        kernel, bias = self.conv.kernel, self.conv.bias
+        if self.resize == "up":  # Cheaper than reordering the frames' channels.
+            kernel, bias = by_corner(kernel), by_corner(bias)
+        x = convolve(x, kernel, bias, self.conv.stride)
+        return _activate(x, self.norm.gamma, self.norm.beta, *[skip] * (skip is not None))
