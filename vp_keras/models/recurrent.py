@@ -127,11 +127,12 @@ class CellStack(Streaming):
             estimate, memory = advance(frame, memory)
             return (estimate, memory), estimate
 
-        estimates = backend.scan(step, (first, self._empty_memory(first)), steps, like=first)
+        memory = self.empty_memory(first, steps)
+        estimates = backend.scan(step, (first, memory), steps, like=first)
         return self.unpatch(ops.swapaxes(estimates, 0, 1))
 
     def empty_state(self, frame: Tensor) -> Memory:
-        return self._empty_memory(self.patch(frame))
+        return self.empty_memory(self.patch(frame))
 
     def advance(self, frame: Tensor, state: Memory) -> tuple[Tensor, Memory]:
         patches = self.patch(frame)
@@ -155,7 +156,8 @@ class CellStack(Streaming):
 
         return advance
 
-    def _empty_memory(self, first: Tensor) -> Memory:
+    def empty_memory(self, first: Tensor, steps: Tensor | None = None) -> Memory:
+        """Returns the memory before the `first` patched frame. A live feed has no `steps`."""
         states, x = [], first
         for cell in self.cells:
             states.append(cell.initial_state(x))
