@@ -20,6 +20,7 @@ class DDPAE(Slots):
         self.tracker = LSTM(self.features, self.units, chained=True)
         self.content = LSTM(self.appearance_size, self.units)
         self.content_head = Linear(self.units, 2 * self.appearance_size)
+        self.prime_appearance(self.content_head)
 
     def scene(self, frames: Tensor, horizon: Tensor, latents: Means) -> Scene:
         states = self.tracker.over_time(self.frame_codes(frames, latents))

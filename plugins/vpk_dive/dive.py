@@ -48,6 +48,7 @@ class DIVE(Slots):
                 start_at(self.label_head, [SEEN[missingness]], 0.2)
         self.tracker = LSTM(units + 1, units)
         self.appearance = Appearance(self.appearance_size, units, dynamic_size)
+        self.prime_appearance(self.appearance.head)
 
     @property
     def pictures(self) -> dict[str, Picture]:
@@ -62,7 +63,7 @@ class DIVE(Slots):
         visibility, presence = self.labels(sightings, latents)
         poses = self.poses.read(self.tracked(sightings, visibility, latents), horizon, latents)
         codes = visibility * self.glimpse_codes(frames, poses, latents)
-        head = self.appearance.read(codes, horizon, self._dynamic_weight(latents))
+        head = self.appearance.read(codes, horizon, self.dynamic_weight(latents))
         training = isinstance(latents, Training)
         if training or self.sample:  # Even a static appearance is drawn anew for each frame.
             head = head + ops.zeros_like(poses[..., :1])
@@ -110,7 +111,7 @@ class DIVE(Slots):
 
         return self.tracker.run(read, self.tracker.empty_state(known[:, 0]), ops.shape(known)[1])
 
-    def _dynamic_weight(self, latents: Means) -> Tensor:
+    def dynamic_weight(self, latents: Means) -> Tensor:
         """One coin for the whole update, as in the paper's code."""
         if not isinstance(latents, Training):
             return 1.0

@@ -14,11 +14,13 @@ from vp_keras.layers import crop_boxes, paste_boxes
 from vp_keras.models import Picture, Predictor, TrainingStep
 from vp_keras.typing import Batch, Count, Fraction, Positive, Shape, Tensor
 from vpk_dive.coders import Decoder, Encoder
-from vpk_dive.latents import Futures, Means, Training
+from vpk_dive.latents import Futures, Means, Training, start_at
 from vpk_dive.poses import Poses, boxes
+from vpk_dive.vectors import Linear
 
 MOST_OBJECTS = 16
-DARK = 0.05
+DARK = 0.05  # The first brightness of a primed model's glimpses,
+QUIET = 0.05  # and the first deviation of their latents.
 XLA_UNITS = 32  # Narrower models gain too little from XLA to repay its compiling.
 
 Scale = Annotated[float, Gt(0.5)]
@@ -57,8 +59,10 @@ class Slots(Predictor):
             appearance.
         sample: Whether each seed gives another future. Otherwise latents take their means. It
             changes no weight.
-        primed: Starts with dark glimpses, boxes of the prior's size, and every object seen. The
-            papers start with grey ones, which training first pushes out of the frame.
+        primed: Starts with dark glimpses, boxes of the prior's size, little noise, and every
+            object seen. The papers start with grey ones, which training pushes out of the frame.
+        kl_warmup: The share of the run over which the appearance's KL term rises from 0 to its
+            full weight. The papers have none, but a short run without one draws only blobs.
     """
 
     needs = ("frames", "valid")
@@ -80,6 +84,7 @@ class Slots(Predictor):
         switch_step: Annotated[int, Ge(0)] = 3000,
         sample: bool = False,
         primed: bool = True,
+        kl_warmup: Fraction = 0.0,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -88,7 +93,7 @@ class Slots(Predictor):
             raise OptionError("scale_limits", f"They must lie either side of `scale`, {scale:g}.")
         self.objects, self.units, self.sample = objects, units, sample
         self.features, self.appearance_size = features, appearance_size
-        self.pixel_deviation = pixel_deviation
+        self.pixel_deviation, self.kl_warmup = pixel_deviation, kl_warmup
         self.hidden_rows, self.switch_step = hidden_rows, switch_step
         self.frame_encoder = Encoder(filters, features, dtype=self.dtype_policy)
         self.glimpse_encoder = Encoder(filters, appearance_size, dtype=self.dtype_policy)
@@ -131,6 +136,10 @@ class Slots(Predictor):
         self.glimpse_encoder.build((*self.glimpse_size, channels))
         self.decoder.build((*self.glimpse_size, channels))
 
+    def prime_appearance(self, head: Linear) -> None:
+        if self.primed:
+            start_at(head, np.zeros(self.appearance_size), QUIET)
+
     def scene(self, frames: Tensor, horizon: Tensor, latents: Means) -> Scene:
         """Infers the latents of the context `frames`, and of `horizon` more."""
         raise NotImplementedError
@@ -166,6 +175,9 @@ class Slots(Predictor):
             "reconstruction": ops.sum(costs[:, :context], axis=1),
             "prediction": ops.sum(costs[:, context:], axis=1),
         } | {f"kl_{name}": value for name, value in latents.divergences.items()}
+        if self.kl_warmup:
+            progress = ops.cast(step.number, "float32") / (self.kl_warmup * step.total)
+            terms["kl_appearance"] *= ops.minimum(ops.square(progress), 1.0)
         return {name: value / math.prod(frames.shape[1:]) for name, value in terms.items()}
 
     def surprise(self, errors: Tensor) -> Tensor:

@@ -14,6 +14,7 @@ model:
   appearance_size: 16
   dynamic_size: 0
   scale: 2
+  kl_warmup: 0.7
 train:
   steps: 1500
   batch_size: 32

@@ -1,0 +1,4 @@
+# Scenario 3 without the dynamic appearance.
+extends: dive/varying
+model:
+  dynamic_size: 0
