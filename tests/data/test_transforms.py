@@ -45,7 +45,7 @@ def test_masks_maps_and_missing_pixels_move_with_the_frames():
         "regions": np.isnan(clip[..., :1]).astype("int32"),
         "terrain": np.nansum(clip, axis=0),
         "visibility": np.arange(4, dtype="float32")[:, None],
-        "label": np.int32(7),
+        "source": np.int32(7),
     }
     moves = Flip(), Flip("vertical"), Crop((3, 3)), Turn(), Reverse()
     batch = augmented(fields, *moves, count=32, pictures=False)
@@ -54,7 +54,7 @@ def test_masks_maps_and_missing_pixels_move_with_the_frames():
     np.testing.assert_allclose(batch["terrain"], np.nansum(batch["frames"], axis=1), rtol=1e-6)
     for moved, order in zip(batch["frames"], batch["visibility"][..., 0].astype(int), strict=True):
         assert np.isin(moved[0][np.isfinite(moved[0])], clip[order[0]]).all()
-    assert (batch["label"] == 7).all()
+    assert (batch["source"] == 7).all()
 
 
 @pytest.mark.parametrize("marked_by", ["nan", "valid"])

@@ -221,3 +221,10 @@ def test_shuffled_stamps_come_out_in_order_with_the_sound(run, real_data, tmp_pa
     assert before != sorted(before)
     assert after == pytest.approx(sorted(before))
     np.testing.assert_array_equal(sound(output)[2], sound(source)[2])
+
+
+def test_a_bare_stream_gets_times_and_a_transport_stream_starts_from_zero(run, tmp_path):
+    for name in ("in.h264", "in.ts"):
+        source = toy.write(tmp_path / name, SCENE, times=[5000 + 40 * t for t in range(6)])
+        times = [frame.time for frame in toy.decode(restored(run, source))]
+        assert times == pytest.approx(np.arange(6) / 25)

@@ -65,4 +65,4 @@ def _glyphs(seed: int, height: int, width: int) -> Iterator[av.VideoFrame]:
         ImageDraw.Draw(image).text(tuple(centre), digit, tuple(colour.tolist()), font, "mm")
     speed = random.integers(1, 3, 2) * random.choice([-1, 1], 2)
     for t in range(GLYPH_FRAMES):
-        yield as_frame(np.roll(image, t * speed, (0, 1)))
+        yield as_frame(np.roll(np.asarray(image), t * speed, (0, 1)))

@@ -44,7 +44,7 @@ class Original:
             video: Any = container.streams.video[0]
             self.tick, self.aspect = video.time_base, video.sample_aspect_ratio
             self.rate = video.average_rate or video.guessed_rate or DEFAULT_RATE
-            broadcast = container.format.flags & av.format.Flags.ts_discont.value
+            broadcast = av.format.Flags.ts_discont in av.format.Flags(container.format.flags)
             self.start = Fraction((broadcast and container.start_time) or 0, av.time_base)
             first = next(container.decode(video))
             self.turns, matrix = (
@@ -124,7 +124,8 @@ def write_video(
     rate = original.rate if original else as_rate(time_step)
     tick, times = (original.tick, original.times) if original else (1 / rate, itertools.count())
     rest = (_encodable(frame, keep_chroma=bool(original)) for frame in frames)
-    first, durations = next(rest), {}
+    first = next(rest)
+    durations: dict[int, int] = {}
     with contextlib.ExitStack() as held:
         container = CONTAINERS[path.suffix.lower()]
         output: Any = held.enter_context(av.open(str(path.absolute()), "w", container))

@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from typing import Self
+from typing import Any, Self
 
 import av
 import numpy as np
@@ -140,7 +140,7 @@ class Yuv:
         return dataclasses.replace(self, planes=planes)
 
 
-def _planes(frame: av.VideoFrame) -> list[np.ndarray]:
+def _planes(frame: Any) -> list[np.ndarray]:
     """Views of a planar frame's memory, without the padding of its rows."""
     dtype = np.dtype("uint8" if frame.format.components[0].bits == 8 else "<u2")
     return [
