@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -6,6 +7,7 @@ from hypothesis import settings
 
 import vp_keras
 from tests import samples
+from vp_keras.layers import forced_algorithm
 
 settings.register_profile("quick", max_examples=50, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -15,6 +17,17 @@ settings.load_profile("quick")
 def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("VPK_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Otherwise each collection walks all of TensorFlow again.
+
+
+@pytest.fixture(scope="module")
+def direct_convolution():
+    """For tests of other things: compiling the fast convolution takes longer than they do."""
+    with forced_algorithm("direct"):
         yield
 
 
@@ -35,5 +48,6 @@ def trained(tmp_path_factory):
     for index in range(5):
         samples.write_video(folder / "clips" / f"{index}.mkv", samples.sliding_bar(12, index))
     (folder / "recipe.yaml").write_text(samples.RECIPE)
-    vp_keras.train(folder / "recipe.yaml", output=folder / "run")
+    with forced_algorithm("direct"):
+        vp_keras.train(folder / "recipe.yaml", output=folder / "run")
     return folder

@@ -9,6 +9,8 @@ from vp_keras.evaluation.scoring import score
 from vp_keras.metrics import MSE
 from vp_keras.recipes.sections import Eval
 
+pytestmark = pytest.mark.usefixtures("direct_convolution")
+
 
 @pytest.fixture(scope="module")
 def run(trained):

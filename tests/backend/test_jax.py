@@ -10,6 +10,7 @@ from tests import openstl_vectors
 from tests.layers.reference import assert_close
 from tests.models import tiny
 from vp_keras.layers import forced_algorithm
+from vp_keras.testing import jax_process
 
 
 def test_jax_gives_the_same_forecasts_noise_and_gradients(tmp_path):
@@ -19,7 +20,7 @@ def test_jax_gives_the_same_forecasts_noise_and_gradients(tmp_path):
     subprocess.run(
         [sys.executable, "-m", jax_results.__name__, tmp_path / "results.npz"],
         cwd=Path(__file__).parents[2],
-        env=os.environ | {"KERAS_BACKEND": "jax", "JAX_PLATFORMS": "cpu"},
+        env=os.environ | jax_process.ENVIRONMENT,
         check=True,
         timeout=300,
     )

@@ -13,6 +13,8 @@ from PIL import Image
 import vp_keras
 from tests.samples import RECIPE, sliding_bar, snapshot, vpk, write_video
 
+pytestmark = pytest.mark.usefixtures("direct_convolution")
+
 
 @pytest.fixture
 def here(trained, tmp_path, monkeypatch):

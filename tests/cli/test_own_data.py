@@ -16,6 +16,8 @@ from tests.samples import sliding_bar, vpk
 from vp_keras import UserError
 from vp_keras.pictures.sheets import NO_DATA
 
+pytestmark = pytest.mark.usefixtures("direct_convolution")
+
 TIMES = np.datetime64("2021-06-30T22:00") + 5 * np.arange(48)
 NAMES = [f"scan_{time.item():%Y%m%d%H%M}.png" for time in TIMES]
 FACTS = "data.gain=0.01", "data.offset=-10", "data.no_data=65535", "data.units=dBZ", "data.floor=0"

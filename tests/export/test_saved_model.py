@@ -13,6 +13,8 @@ from vp_keras.export.writing import export
 from vp_keras.models import InUnits
 from vpk_mim.model import MIM
 
+pytestmark = pytest.mark.usefixtures("direct_convolution")
+
 WITHOUT_US = """
 import sys
 for name in ("vp_keras", "vpk_mim", "vpk_predrnn"):

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import vp_keras
+from vp_keras.layers import forced_algorithm
 
 STORED = Path(__file__).parent / "stored"
 FRAMES = np.linspace(0, 1, 2 * 12 * 12, dtype="float32").reshape(2, 12, 12, 1) ** 2
@@ -25,10 +26,11 @@ def test_a_stored_physical_run_decodes_fills_and_masks_as_it_did():
     assert (np.isnan(forecast) == (counts == 255).all(0)).all()
 
 
-@pytest.mark.parametrize("name", ["1-mim", "2-radar"])
-def test_a_stored_checkpoint_resumes(tmp_path, name):
+@pytest.mark.parametrize(("name", "algorithm"), [("1-mim", "direct"), ("2-radar", "winograd")])
+def test_a_stored_checkpoint_resumes(tmp_path, name, algorithm):
     run = shutil.copytree(STORED / name, tmp_path / "run")
-    vp_keras.train(run / "recipe.yaml", "train.steps=3", output=run)
+    with forced_algorithm(algorithm):
+        vp_keras.train(run / "recipe.yaml", "train.steps=3", output=run)
     steps = [line.split(",")[0] for line in (run / "metrics.csv").read_text().splitlines()]
     assert steps == ["step", "2", "3"]
 

@@ -12,6 +12,8 @@ import vp_keras
 from tests.samples import sliding_bar, vpk
 from tests.serving.toy import Client
 
+pytestmark = pytest.mark.usefixtures("direct_convolution")
+
 
 def test_a_real_export_answers_as_the_run_does_until_sigterm(trained, tmp_path):
     run = vp_keras.load(trained / "run")

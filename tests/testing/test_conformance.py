@@ -9,7 +9,6 @@ import pytest
 from tests.testing import faulty
 from tests.testing.installing import installed
 from vp_keras import UserError, registry
-from vp_keras.layers import forced_algorithm
 from vp_keras.scaffold import new_plugin
 from vp_keras.testing import CHECKS, ChecksFailed, check_model
 
@@ -20,15 +19,12 @@ SLOW = {"export", "jax"}
 
 
 @pytest.fixture(scope="module", autouse=True)
-def plugin(tmp_path_factory):
+def plugin(tmp_path_factory, direct_convolution):
     folder = new_plugin("My-net", tmp_path_factory.mktemp("plugin"))
     project = tomllib.loads((folder / "pyproject.toml").read_text())["project"]
     with (
         installed(folder / "src", project["name"], project["entry-points"]),
         installed(tmp_path_factory.mktemp("faulty"), "faulty", faulty.ENTRY_POINTS),
-        # Compiling the fast convolution would take longer than these trainings do. The JAX
-        # process still uses it.
-        forced_algorithm("direct"),
     ):
         yield folder
 

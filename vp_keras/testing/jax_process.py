@@ -14,11 +14,13 @@ import numpy as np
 
 from vp_keras import api
 from vp_keras.extras import import_extra
+from vp_keras.layers import forced_algorithm
 from vp_keras.testing import results as shared
 from vp_keras.typing import Batch, Tensor
 
 ADVICE = "Compute with `keras.ops` alone, and draw random numbers only from `noise`."
 ENVIRONMENT = {"KERAS_BACKEND": "jax", "JAX_PLATFORMS": "cpu", "CUDA_VISIBLE_DEVICES": ""}
+ENVIRONMENT["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "true"  # Each function is called once.
 REPLY = "vp_keras.testing: "  # Tells a reply from whatever a model prints.
 
 
@@ -90,5 +92,5 @@ def _answer(run: Path, given: Path, answer: Path) -> None:
         with keras.StatelessScope(zip(model.variables, values, strict=True)):
             return shared.results(model, clips)
 
-    with np.load(given) as clips:
+    with np.load(given) as clips, forced_algorithm("direct"):  # The quickest to compile.
         np.savez(answer, **compute([variable.value for variable in model.variables], dict(clips)))

@@ -20,6 +20,8 @@ from vpk_benchmarks.moving_mnist import MovingMNIST
 from vpk_benchmarks.sevir import SEVIR
 from vpk_benchmarks.taxibj import TaxiBJ
 
+pytestmark = pytest.mark.usefixtures("direct_convolution")
+
 SIZE = {"size": (8, 8)}
 SETS = {
     BAIR: (layouts.bair, {}),

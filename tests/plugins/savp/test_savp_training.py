@@ -12,6 +12,8 @@ import vp_keras
 from tests.samples import vpk
 from tests.training.tiny import assert_close_runs, assert_same_run
 
+pytestmark = pytest.mark.usefixtures("direct_convolution")
+
 OVERRIDES = (
     "data.size=[8,8]",
     "data.digit_size=4",
@@ -30,7 +32,9 @@ TWO_DEVICES = """
 import sys, vp_keras, tensorflow as tf
 (cpu,) = tf.config.list_physical_devices("CPU")
 tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
-vp_keras.train("savp/tiny", *sys.argv[2:], "train.strategy=mirrored", output=sys.argv[1])
+from vp_keras.layers import forced_algorithm
+with forced_algorithm("direct"):
+    vp_keras.train("savp/tiny", *sys.argv[2:], "train.strategy=mirrored", output=sys.argv[1])
 """
 
 
