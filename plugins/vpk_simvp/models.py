@@ -46,6 +46,7 @@ class SimVP(Predictor):
     """
 
     gate: ClassVar[type[Gate]] = SpatiotemporalGate
+    fixes_context = True
 
     def __init__(
         self,

@@ -12,7 +12,7 @@ from vpk_simvp.norms import Norm, group_norm
 
 
 def by_corner(weight: Tensor) -> Tensor:
-    """Reorders the last axis from PyTorch's pixel shuffle, `4c + 2dy + dx`, to `(2dy + dx)·C + c`."""
+    """Reorders the last axis from the pixel shuffle's `4c + 2dy + dx` to `(2dy + dx)·C + c`."""
     corners = ops.reshape(weight, (-1, weight.shape[-1] // 4, 4))
     return ops.reshape(ops.swapaxes(corners, 1, 2), weight.shape)
 
