@@ -117,7 +117,8 @@ class ListedVideos(LabelledVideos):
             raise UserError(f"The labels in {folder} name a class twice.")
         if self.videos and not self.videos.is_dir():
             raise OptionError("videos", f"{self.videos} is not a folder.")
-        files, videos, found = _videos_below(self.videos or folder), [], []
+        files, found = _videos_below(self.videos or folder), []
+        videos: list[Labelled] = []
         for role, rows in listed.items():
             before = len(videos)
             for row in rows:

@@ -107,6 +107,8 @@ def test_faults_are_named(tmp_path):
         opened(tmp_path)
     with pytest.raises(UserError, match="2 to 2,000 classes"):
         opened(tmp_path / "a")
+    with pytest.raises(UserError, match="at most 1 GiB: 16 frames"):
+        opened(tmp_path, size=(4096, 4096), context=17)
     stamped(tmp_path / "a/2.mkv", 9)
     (tmp_path / "b/broken.mp4").write_text("no video")
     with pytest.raises(UserError, match=r"(?s)broken\.mp4.*skip_unreadable"):

@@ -1,8 +1,6 @@
 """Videos and folders of frames that are checked once, and then read a few frames at a time."""
 
-import contextlib
 import hashlib
-import itertools
 import json
 import math
 import os
@@ -136,12 +134,13 @@ def checked(recordings: list[Recording], root: Path) -> list[Facts | str]:
         return Facts(*known[stamp])
 
     found: list[Facts | str] = []
-    with contextlib.ExitStack() as stack:
-        stack.callback(lambda: len(known) > before and write_text(index, json.dumps(known)))
-        pool = stack.enter_context(ThreadPoolExecutor(os.cpu_count()))
-        rest = iter(recordings)
-        while turn := list(itertools.islice(rest, FILES_PER_TURN)):
-            found += pool.map(check, turn)
+    try:
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            for first in range(0, len(recordings), FILES_PER_TURN):
+                found += pool.map(check, recordings[first : first + FILES_PER_TURN])
+    finally:
+        if len(known) > before:
+            write_text(index, json.dumps(known))
     return found
 
 

@@ -25,7 +25,8 @@ class Labelled(NamedTuple):
 
 def without_leaks(videos: list[Labelled], sources: list[str]) -> tuple[list[Labelled], list[str]]:
     """Leaves out copies, and videos whose group is in a later split. Returns notes on them too."""
-    labels, last_split = collections.defaultdict(set), {}
+    labels = collections.defaultdict(set)
+    last_split: dict[str | None, str] = {}
     by_split = sorted(zip(videos, sources, strict=True), key=lambda v: -SPLITS.index(v[0].split))
     for video, source in by_split:
         labels[source].add(video.label)

@@ -11,6 +11,7 @@ from PIL import Image
 
 from vp_keras.data.stored import resized
 from vp_keras.encoding import brightness
+from vp_keras.errors import OptionError
 
 Views: TypeAlias = tuple[Annotated[int, Ge(1), Le(1000)], Annotated[int, Ge(1), Le(100)]]
 Size = tuple[int, int]
@@ -19,6 +20,7 @@ Box = tuple[int, int, int, int]
 
 # Frames are kept large enough that a crop of half the area need not be enlarged.
 HEADROOM = math.sqrt(2)
+MAX_CLIP_BYTES = 2**30
 
 
 class Reel(NamedTuple):
@@ -39,6 +41,11 @@ class Viewing:
     views: Views = (1, 1)
     crop_area: tuple[float, float] = (1.0, 1.0)
     crop_aspect: tuple[float, float] = (1.0, 1.0)
+
+    def __post_init__(self) -> None:
+        most = MAX_CLIP_BYTES // (4 * math.prod(self.size) * self.channels)
+        if self.context > most:
+            raise OptionError("context", f"A clip is at most 1 GiB: {most:,} frames of this size.")
 
     @property
     def span(self) -> int:
@@ -96,9 +103,9 @@ def scaled(frames: np.ndarray, size: Size) -> np.ndarray:
     """As `resized`, for `(T, H, W, C)`. Pictures in uint8 stay so, which is faster."""
     if frames.dtype != np.uint8 or frames.shape[1:3] == tuple(size):
         return resized(frames, size)
-    images = map(Image.fromarray, frames[..., 0] if frames.shape[-1] == 1 else frames)
-    pixels = np.stack([image.resize(size[::-1], Image.Resampling.BILINEAR) for image in images])
-    return pixels.reshape(len(frames), *size, -1)
+    planes = frames[..., 0] if frames.shape[-1] == 1 else frames
+    images = (Image.fromarray(one).resize(size[::-1], Image.Resampling.BILINEAR) for one in planes)
+    return np.stack(list(map(np.asarray, images))).reshape(len(frames), *size, -1)
 
 
 def _spaced(spare: int, most: int) -> list[int]:

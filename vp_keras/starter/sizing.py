@@ -36,7 +36,8 @@ def budget() -> Budget:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     if (cores or 1) >= 8:
         return Budget(f"{cores} CPU cores", side=96, filters=32, batch_size=4, steps=2000)
-    return Budget(f"{cores} CPU cores", side=SMALL_SIDE, filters=16, batch_size=4, steps=1000)
+    machine = "1 CPU core" if cores == 1 else f"{cores} CPU cores"
+    return Budget(machine, side=SMALL_SIDE, filters=16, batch_size=4, steps=1000)
 
 
 def shrunk(size: tuple[int, int], side: int) -> list[int]:
@@ -59,6 +60,8 @@ def choose_schedule(draft: Draft, limits: Budget) -> None:
         limits = limits._replace(side=2 * limits.side, steps=limits.steps // 2)
     crops = max(1, height * width // limits.side**2)
     steps = min(limits.steps, 100 * math.ceil(PASSES * clips * crops / limits.batch_size / 100))
+    if data.task == "classification":  # Each pass cuts other clips from the videos.
+        steps = max(steps, limits.steps // 2)
     draft.choose("train.steps", steps, f"a few minutes on {limits.machine}; raise it to go on")
     draft.choose("train.batch_size", limits.batch_size)
     if data.task == "prediction" and shrunk((height, width), limits.side) != [height, width]:
