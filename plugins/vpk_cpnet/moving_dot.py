@@ -9,7 +9,7 @@ from annotated_types import Ge, Le, MultipleOf
 from vp_keras.data import Clips, Dataset, Span, Splits
 from vp_keras.description import Description, Field
 from vp_keras.errors import OptionError
-from vp_keras.typing import Batch
+from vp_keras.typing import Batch, Fraction
 
 DOT, STEPS = 2, (7, 8, 9)
 CLASSES, MIRRORED = ("left", "right", "up", "down"), (1, 0, 2, 3)
@@ -28,6 +28,7 @@ class MovingDot(Dataset):
         context: Frames in a clip.
         margin: Pixels that the dot keeps from every edge. Below 3, zero padding shows two 3×3
             convolutions which edge is near, and that gives much of the class away.
+        noise: Each background pixel of each frame is drawn evenly from 0 to this.
         train_clips: Clips for training, a multiple of 4.
         held_out_clips: Clips for validation, and again for the test.
     """
@@ -37,12 +38,14 @@ class MovingDot(Dataset):
         side: Annotated[int, Ge(1), Le(256)] = 32,
         context: Annotated[int, Ge(2), Le(10)] = 4,
         margin: Annotated[int, Ge(0)] = 3,
+        noise: Fraction = 0.0,
         train_clips: ClipCount = 1000,
         held_out_clips: ClipCount = 200,
     ) -> None:
         super().__init__(context=context, horizon=0)
         self.side = side
         self.margin = margin
+        self.noise = noise
         self.counts = train_clips, held_out_clips, held_out_clips
         room = side - DOT - 2 * margin
         self.walks = [s for s in itertools.product(STEPS, repeat=context - 1) if sum(s) <= room]
@@ -93,7 +96,8 @@ class Dots(Clips):
         across = random.integers(first, last, endpoint=True)
         if CLASSES[label] in ("left", "up"):
             path = options.side - DOT - path
-        frames = np.zeros((options.context, options.side, options.side, 1), "float32")
+        shape = options.context, options.side, options.side, 1
+        frames = options.noise * random.random(shape, "float32")
         for frame, along in zip(frames, path, strict=True):
             y, x = (across, along) if CLASSES[label] in ("left", "right") else (along, across)
             frame[y : y + DOT, x : x + DOT] = 1

@@ -6,7 +6,7 @@ from typing import Any
 import keras
 from keras import ops
 
-from vp_keras.layers import Layer, prepare_convolution
+from vp_keras.layers import Layer
 from vp_keras.typing import Shape, Tensor
 from vpk_cpnet.projection import Projection, batch_norm
 
@@ -33,7 +33,8 @@ class Conv(Layer):
             x = ops.pad(x, [(0, 0), (reach, reach), (0, 0), (0, 0), (0, 0)])
             x = ops.concatenate([x[:, t : t + length] for t in range(self.frames)], axis=-1)
         x = ops.reshape(x, (-1, height, width, self.kernel.shape[2]))
-        x = prepare_convolution(ops.cast(self.kernel, self.compute_dtype), x, training)(x)
+        # Winograd's rounding would make equal background features differ, and so move proposals.
+        x = ops.conv(x, self.kernel, padding="same")
         x = self.norm(ops.reshape(x, (-1, FILTERS)), training=training)
         return ops.reshape(x, (batch, length, height, width, FILTERS))
 
