@@ -13,8 +13,8 @@ from vp_keras.errors import OptionError
 from vp_keras.typing import Batch
 
 
-def square_frames(side: int, entities: int, **facts: Any) -> Description:
-    return with_centres(Description.of_frames((side, side, 3), **facts), entities)
+def rgb_frames(size: tuple[int, int], entities: int, **facts: Any) -> Description:
+    return with_centres(Description.of_frames((*size, 3), **facts), entities)
 
 
 def picture(file: Path) -> np.ndarray:

@@ -219,22 +219,28 @@ class CVP(Predictor):
         *latent, kl = self._posterior(frames, centres, known, step.noise.fold("latent"), True)
         imagined, moved = self.roll_out(start, horizon, *latent)
 
-        # One pass for the true states and the predicted ones, so that they share a batch norm.
-        steps = true_frames.shape[1]
-        present = ops.repeat(known[:, :1], steps - 1, axis=1)
+        # Among few steps the first would weigh enough to teach the background to keep the entities.
+        steps = true_frames.shape[1] - 1
+        since = 0 if steps == horizon else 1
+        present = ops.repeat(known[:, :1], steps, axis=1)
         pairs = (appearance, future(imagined)), (true_centres, future(moved)), (shown, present)
-        both = (ops.concatenate(pair, axis=1) for pair in pairs)
-        decoded, _ = self.scene.decode(*both, background, training=True)
-        rebuilt, predicted = ops.split(ops.cast(decoded, "float32"), [steps], axis=1)
-        target, error = (true_frames - self.mean) / self.std, AbsoluteError()
+        # One pass for the true states and the predicted ones, so that they share a batch norm.
+        both = (ops.concatenate([true[:, since:], guessed], axis=1) for true, guessed in pairs)
+        decoded = ops.cast(self.scene.decode(*both, background, training=True)[0], "float32")
+        rebuilt, predicted = ops.split(decoded, [steps + 1 - since], axis=1)
+        target = (true_frames - self.mean) / self.std
         valid = with_first(batch["valid"][:, step.context - 1 :]) if "valid" in batch else None
+
+        def error(frames: Tensor, first: int) -> Tensor:
+            mask = None if valid is None else valid[:, first:]
+            return AbsoluteError()(target[:, first:], frames, mask)
 
         scored = (known[:, 1:] * known[:, :1])[..., None]
         squares = ops.sum(scored * ops.square(moved - centres[:, 1:]), (1, 2, 3))
         location = squares / ops.maximum(2 * ops.sum(scored, (1, 2, 3)), 1)
         return {
-            "reconstruction": error(target, rebuilt, valid),
-            "prediction": error(target[:, 1:], predicted, None if valid is None else valid[:, 1:]),
+            "reconstruction": error(rebuilt, since),
+            "prediction": error(predicted, 1),
             "location": self.location_weight * location,
             "kl": self.kl_weight * kl,
         }

@@ -12,7 +12,7 @@ from vp_keras.errors import OptionError, UserError, suggestion
 from vp_keras.extras import import_extra
 from vp_keras.files import fingerprint
 from vp_keras.typing import Count, FrameCount, Side
-from vpk_cvp.clips import Video, picture, published_splits, square_frames
+from vpk_cvp.clips import Video, picture, published_splits, rgb_frames
 
 JOINTS = 13
 MARGIN = 35  # Pixels around a video's joints.
@@ -29,7 +29,7 @@ class PennAction(Dataset):
         path: That folder.
         actions: Those to keep. Default: the six of the gym.
         every: Takes one frame in this many.
-        size: The frames' side.
+        size: `[height, width]` to resize to.
         context: Frames that the model is given.
         horizon: Frames that it predicts.
     """
@@ -39,7 +39,7 @@ class PennAction(Dataset):
         path: Path | None = None,
         actions: tuple[str, ...] = GYM,
         every: Count = 4,
-        size: Side = 224,
+        size: tuple[Side, Side] = (224, 224),
         context: FrameCount = 1,
         horizon: FrameCount = 7,
     ) -> None:
@@ -51,7 +51,7 @@ class PennAction(Dataset):
         return (path / "labels/0001.mat").is_file() and (path / "frames/0001").is_dir()
 
     def describe(self) -> Description:
-        return square_frames(self.size, JOINTS, context=self.context, horizon=self.horizon)
+        return rgb_frames(self.size, JOINTS, context=self.context, horizon=self.horizon)
 
     def open(self) -> Splits:
         root = self.existing_path("the Penn_Action folder")
@@ -81,7 +81,7 @@ class PennAction(Dataset):
             part = whole[max(top, 0) : top + side, max(left, 0) : left + side]
             square, (y, x) = np.zeros((side, side, 3), "float32"), (max(-top, 0), max(-left, 0))
             square[y : y + part.shape[0], x : x + part.shape[1]] = part
-            return resized(square, (self.size, self.size))
+            return resized(square, self.size)
 
         return Video(fingerprint(labels), ((joints - corner) / side).astype("float32"), read)
 

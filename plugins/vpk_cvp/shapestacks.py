@@ -11,7 +11,7 @@ from vp_keras.description import Description
 from vp_keras.errors import OptionError, UserError
 from vp_keras.files import fingerprint
 from vp_keras.typing import FrameCount, Side
-from vpk_cvp.clips import Video, picture, published_splits, square_frames
+from vpk_cvp.clips import Video, picture, published_splits, rgb_frames
 
 SCENES, CENTRES = "frc_35", "cam_1.npy"
 Blocks = Annotated[int, Ge(2), Le(6)]
@@ -34,7 +34,7 @@ class ShapeStacks(Dataset):
         path: That folder.
         blocks: The height of the towers that train and validate.
         test_blocks: The height of those that are scored. Default: `blocks`.
-        size: The frames' side.
+        size: `[height, width]` to resize to.
         context: Frames that the model is given.
         horizon: Frames that it predicts.
     """
@@ -44,7 +44,7 @@ class ShapeStacks(Dataset):
         path: Path | None = None,
         blocks: Blocks = 3,
         test_blocks: Blocks | None = None,
-        size: Side = 224,
+        size: tuple[Side, Side] = (224, 224),
         context: FrameCount = 1,
         horizon: FrameCount = 15,
     ) -> None:
@@ -57,7 +57,7 @@ class ShapeStacks(Dataset):
         return (path / SCENES).is_dir() and (path / "splits").is_dir()
 
     def describe(self) -> Description:
-        return square_frames(self.size, self.entities, context=self.context, horizon=self.horizon)
+        return rgb_frames(self.size, self.entities, context=self.context, horizon=self.horizon)
 
     def open(self) -> Splits:
         root = self.existing_path("the shapestacks folder")
@@ -80,7 +80,7 @@ class ShapeStacks(Dataset):
             raise UserError(f"{centres.path} is shaped {centres.shape}, not (T, {blocks}, 2).")
 
         def read(step: int) -> np.ndarray:
-            return resized(picture(frame_file(scene, step)), (self.size, self.size))
+            return resized(picture(frame_file(scene, step)), self.size)
 
         source = fingerprint(scene / CENTRES) + fingerprint(frame_file(scene, 0))
         return Video(source, padded_entities(centres[...], self.entities), read)

@@ -24,7 +24,8 @@ train:
   optimizer:
     type: adam
     learning_rate: {type: linear, peak: 4e-3}
-  checkpoint_every: 1500
+  checkpoint_every: 500
+  validation_clips: 32
 eval:
   metrics: [location_error, mse]
   samples: 20

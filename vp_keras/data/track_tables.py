@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import math
 import re
 from collections.abc import Iterator
@@ -16,6 +17,8 @@ DELIMITERS = ",;\t|"
 BLANKS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-"})
 NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+# With a decimal mark after it, a mark between groups of three digits can mean only one thing.
+GROUPED = re.compile(r"[-+]?\d{1,3}([.,\s'])\d{3}(?!\1)[.,]\d+")
 
 # Each column's names, in lower case and without spaces, punctuation or a unit.
 NAMES = {
@@ -62,6 +65,9 @@ def read_rows(path: Path) -> list[Row]:
             "corner. Name them cx and cy, or left and top."
         )
     used = [columns[name] for name in (*across, *down)]
+    for (_, cells), at in itertools.product(lines, used):
+        if grouped := GROUPED.fullmatch(cells[at]):
+            cells[at] = cells[at].replace(grouped[1], "")
     marks = {mark for _, cells in lines for cell in map(cells.__getitem__, used) for mark in cell}
     is_decimal = "." not in marks and any(
         "," in cells[at] and not MAYBE_THOUSANDS.fullmatch(cells[at])

@@ -6,6 +6,7 @@ entity that is missing from a frame, or a place that is only padding.
 
 import dataclasses
 import re
+import unicodedata
 from pathlib import Path
 from typing import NamedTuple
 
@@ -91,7 +92,7 @@ def read_tracks(table: Path, timeline: Timeline, first_frame: int | None) -> Tra
         raise UserError(f"{table} has no row below its header.")
     frames = _frames(table, rows, timeline, first_frame)
     if rows[0].entity is not None:
-        entities = [_plain(row.entity or "") for row in rows]
+        entities = [_name(row.entity or "") for row in rows]
     elif len(set(frames)) == 1:
         entities = [str(place) for place in range(len(rows))]
     elif len(set(frames)) == len(rows):
@@ -132,6 +133,11 @@ def present_in(centres: np.ndarray, frame: int) -> np.ndarray:
 def _plain(label: str) -> str:
     """A spreadsheet may have turned 7 into 7.0."""
     return str(int(whole[1])) if (whole := WHOLE.fullmatch(label)) else label
+
+
+def _name(label: str) -> str:
+    """`Red`, `red` and `red.` are one entity. Were they two, a frame with both would be refused."""
+    return _plain(unicodedata.normalize("NFKC", label).casefold().rstrip("."))
 
 
 def _frames(table: Path, rows: list[Row], timeline: Timeline, first: int | None) -> list[int]:

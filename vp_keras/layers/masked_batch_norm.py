@@ -2,10 +2,21 @@
 
 from keras import ops
 
+from vp_keras import backend
 from vp_keras.layers.batch_norm import LEAST_SHARE, BatchNorm
 from vp_keras.typing import Tensor
 
 EPSILON = 1e-5
+
+
+@backend.fused
+def _normalised(x: Tensor, counted: Tensor, gamma: Tensor, beta: Tensor) -> tuple[Tensor, ...]:
+    """Returns the result, the mean and the variance."""
+    shares = (counted / ops.maximum(ops.sum(counted), 1))[:, None]
+    mean = ops.sum(shares * ops.mean(x, (1, 2)), 0)
+    centred = x - mean
+    variance = ops.sum(shares * ops.mean(ops.square(centred), (1, 2)), 0)
+    return centred * (gamma * ops.rsqrt(variance + EPSILON)) + beta, mean, variance
 
 
 class MaskedBatchNorm(BatchNorm):
@@ -19,13 +30,9 @@ class MaskedBatchNorm(BatchNorm):
     def call(self, x: Tensor, training: bool = False, counted: Tensor | None = None) -> Tensor:
         if not (training and self.trainable):
             return self.apply(x, None)
-        x = ops.cast(x, "float32")
-        shares = ops.ones(ops.shape(x)[:1]) if counted is None else ops.cast(counted, "float32")
-        shares = (shares / ops.maximum(ops.sum(shares), 1))[:, None]
-        mean = ops.sum(shares * ops.mean(x, (1, 2)), 0)
-        centred = x - mean
-        variance = ops.sum(shares * ops.mean(ops.square(centred), (1, 2)), 0)
-        for moving, value in ((self.moving_mean, mean), (self.moving_variance, variance)):
+        counted = ops.ones(ops.shape(x)[:1]) if counted is None else counted
+        inputs = (ops.cast(each, "float32") for each in (x, counted, self.gamma, self.beta))
+        y, *statistics = _normalised(*inputs)
+        for moving, value in zip((self.moving_mean, self.moving_variance), statistics, strict=True):
             moving.assign(moving + LEAST_SHARE * (ops.stop_gradient(value) - moving))
-        y = centred * (self.gamma * ops.rsqrt(variance + EPSILON)) + self.beta
         return ops.cast(y, self.compute_dtype)
