@@ -115,10 +115,10 @@ class CVP(Predictor):
         if not self.is_factored and fusion != "late":
             raise OptionError("fusion", "`predictor: no_factor` has no entities to fuse.")
         self.pretrained, self.weights_folder = pretrained and self.is_resnet, weights
-        self.edges = None if edges is None else tuple(map(tuple, edges))
+        self.edges = None if edges is None else tuple((one, other) for one, other in edges)
         self.location_weight, self.kl_weight = location_weight, kl_weight
         self.decoded_steps = decoded_steps
-        self.dynamics_options = {
+        self.dynamics_options: dict[str, Any] = {
             "blocks": blocks,
             "interacts": predictor == "graph",
             "depth": 4 if self.is_factored else 2,
@@ -129,7 +129,12 @@ class CVP(Predictor):
         reader = (ResNetEncoder if self.is_resnet else SmallEncoder)(
             appearance, filters, dtype=dtype
         )
-        shared = {"encoder": reader, "widths": filters, "norm": norm, "half_size": half_size}
+        shared: dict[str, Any] = {
+            "encoder": reader,
+            "widths": filters,
+            "norm": norm,
+            "half_size": half_size,
+        }
         if self.is_factored:
             self.scene: Entities | WholeFrame = Entities(fusion, mask_power, dtype=dtype, **shared)
         else:
@@ -193,7 +198,7 @@ class CVP(Predictor):
 
     def load_pretrained(self) -> None:
         if self.pretrained:
-            for resnet in (self.scene.encoder.resnet, self.latent.summary.resnet):
+            for resnet in (each for each in self._flatten_layers() if isinstance(each, ResNet)):
                 resnet.load_imagenet(self.weights_folder, "model.weights")
 
     def call(self, frames: Tensor, horizon: int = 1, centres: Tensor | None = None) -> Tensor:
@@ -216,8 +221,8 @@ class CVP(Predictor):
         appearance, background = self.scene.encode(true_frames, true_centres, shown, training=True)
         first = ops.stop_gradient(appearance[:, :1])
         start = Start(frames[:, :1], first, centres[:, :1], known[:, 0], background)
-        *latent, kl = self._posterior(frames, centres, known, step.noise.fold("latent"), True)
-        imagined, moved = self.roll_out(start, horizon, *latent)
+        memory, draw, kl = self._posterior(frames, centres, known, step.noise.fold("latent"), True)
+        imagined, moved = self.roll_out(start, horizon, memory, draw)
 
         # Among few steps the first would weigh enough to teach the background to keep the entities.
         steps = true_frames.shape[1] - 1
@@ -225,8 +230,9 @@ class CVP(Predictor):
         present = ops.repeat(known[:, :1], steps, axis=1)
         pairs = (appearance, future(imagined)), (true_centres, future(moved)), (shown, present)
         # One pass for the true states and the predicted ones, so that they share a batch norm.
-        both = (ops.concatenate([true[:, since:], guessed], axis=1) for true, guessed in pairs)
-        decoded = ops.cast(self.scene.decode(*both, background, training=True)[0], "float32")
+        looks, places, there = (ops.concatenate([a[:, since:], b], axis=1) for a, b in pairs)
+        decoded, _ = self.scene.decode(looks, places, there, background, training=True)
+        decoded = ops.cast(decoded, "float32")
         rebuilt, predicted = ops.split(decoded, [steps + 1 - since], axis=1)
         target = (true_frames - self.mean) / self.std
         valid = with_first(batch["valid"][:, step.context - 1 :]) if "valid" in batch else None
@@ -257,9 +263,9 @@ class CVP(Predictor):
     def infer_in_hindsight(self, batch: Batch, context: int) -> Batch:
         """The rollout from the posterior's mean. It has seen the future, so it is no forecast."""
         frames, centres, known = self._from(batch, context - 1)
-        *latent, _ = self._posterior(frames, centres, known, None, False)
+        memory, draw, _ = self._posterior(frames, centres, known, None, False)
         start = self.start({name: batch[name][:, :context] for name in self.needs})
-        return self._outputs(start, frames.shape[1] - 1, *latent)
+        return self._outputs(start, frames.shape[1] - 1, memory, draw)
 
     def explain(self, inputs: Batch, horizon: int, noise: Noise) -> Batch:
         start = self.start(inputs)

@@ -167,7 +167,7 @@ def read_whole(source: Any, data: Description, options: InputOptions, most_bytes
     end = read_input(source, dataclasses.replace(data, context=1), options, {})
     most = most_bytes // (4 * math.prod(end.frames.shape[-3:]))
     if end.skipped is None:
-        lengths = {each.count for each in _timelines(Path(source), data, options, most + 1)}
+        lengths = {each.length for each in _timelines(Path(source), data, options, most + 1)}
     else:
         lengths = {end.skipped + 1}
     if max(lengths) > most:
@@ -201,8 +201,10 @@ def _with_tables(
         found.append(tracks.present_in(centres, -1) if centres.shape[1] > places else centres)
     most = max(each.shape[1] for each in found)
     centres = np.stack([tracks.padded_entities(each, most) for each in found])
+    skipped = context.skipped or 0  # Every field starts at the input's first frame.
+    centres = np.pad(centres, [(0, 0), (skipped, 0), (0, 0), (0, 0)], constant_values=np.nan)
     centres = centres if context.frames.ndim == 5 else centres[0]
-    return dataclasses.replace(context, skipped=0), stored | {CENTRES: centres}
+    return dataclasses.replace(context, skipped=skipped), stored | {CENTRES: centres}
 
 
 def _timelines(

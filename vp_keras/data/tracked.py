@@ -100,7 +100,7 @@ class Tracked(SequenceDataset):
                 f"{timeline.path} has no table of centres. Put a .csv of the same name beside it."
             )
         found = tracks.read_tracks(table, timeline, self.first_frame)
-        if np.isfinite(found.centres).any((1, 2)).sum() < min(2, timeline.count):
+        if np.isfinite(found.centres).any((1, 2)).sum() < min(2, timeline.length):
             raise UserError(f"{table} places entities in under two frames. Add a column `frame`.")
         return found
 

@@ -36,13 +36,13 @@ class Timeline(NamedTuple):
     """
 
     path: Path
-    count: int
+    length: int
     size: tuple[int, ...]
     series: Series | None = None
 
     @classmethod
-    def of_video(cls, file: Path, count: int, layout: Layout) -> "Timeline":
-        return cls(file, count, video_files.first_frames(file, 1, layout)[0].shape[:2])
+    def of_video(cls, file: Path, length: int, layout: Layout) -> "Timeline":
+        return cls(file, length, video_files.first_frames(file, 1, layout)[0].shape[:2])
 
 
 class Tracks(NamedTuple):
@@ -100,9 +100,9 @@ def read_tracks(table: Path, timeline: Timeline, first_frame: int | None) -> Tra
     else:
         raise UserError(f"{table} needs a column `entity`, to tell a frame's rows apart.")
     places = {name: place for place, name in enumerate(natsorted(set(entities)))}
-    if timeline.count * len(places) > MAX_PLACES:
+    if timeline.length * len(places) > MAX_PLACES:
         raise UserError(f"{table} has too many entities for one sequence: {len(places):,}.")
-    centres = np.full((timeline.count, len(places), 2), np.nan)
+    centres = np.full((timeline.length, len(places), 2), np.nan)
     seen: dict[tuple[int, str], Row] = {}
     for row, frame, entity in zip(rows, frames, entities, strict=True):
         first = seen.setdefault((frame, entity), row)
@@ -143,14 +143,14 @@ def _name(label: str) -> str:
 def _frames(table: Path, rows: list[Row], timeline: Timeline, first: int | None) -> list[int]:
     """Returns each row's frame, counted from 0."""
     if rows[0].frame is None:
-        return [timeline.count - 1] * len(rows)
+        return [timeline.length - 1] * len(rows)
     labels = [_plain(re.split(r"[/\\]", row.frame or "")[-1]) for row in rows]
     ways = _numberings(timeline, first)
     fitting = [way for way in ways.values() if way.keys() >= set(labels)]
     if len(fitting) > 1 and fitting[0] is ways.get("from 0"):
         raise OptionError(
             "first_frame",
-            f"{table} could count the {timeline.count:,} frames of {timeline.path} from 0 or from "
+            f"{table} could count the {timeline.length:,} frames of {timeline.path} from 0 or from "
             "1. Say which: data.first_frame=0 or data.first_frame=1.",
         )
     if fitting:
@@ -159,7 +159,7 @@ def _frames(table: Path, rows: list[Row], timeline: Timeline, first: int | None)
     row = next(row for row, label in zip(rows, labels, strict=True) if label not in way)
     raise UserError(
         f"{table}, line {row.line}: {timeline.path} has no frame {row.frame!r:.60}. It has "
-        f"{timeline.count:,}, counted here {how}. data.first_frame sets the first one's number."
+        f"{timeline.length:,}, counted here {how}. data.first_frame sets the first one's number."
     )
 
 
@@ -176,5 +176,5 @@ def _numberings(timeline: Timeline, first: int | None) -> dict[str, dict[str, in
     if series and series.clock and not series.clock.dated and first is None:
         ways["by their files' numbers"] = {f"{n:.18g}": i for i, n in enumerate(series.clock.ticks)}
     for start in (0, 1) if first is None else (first,):
-        ways[f"from {start}"] = {str(start + at): at for at in range(timeline.count)}
+        ways[f"from {start}"] = {str(start + at): at for at in range(timeline.length)}
     return ways
