@@ -1,3 +1,4 @@
+import signal
 from pathlib import Path
 
 import click
@@ -42,6 +43,7 @@ def command(
     """
     if output and output.exists() and output.resolve().is_relative_to(source.resolve()):
         raise UserError(f"{output} is the input. Write the result somewhere else.")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Clears a half-written output.
     trained = vp_keras.load(run)
     if output and trained.depends_on(output):
         raise UserError(f"{output} is the run's weights or data. Write the result elsewhere.")

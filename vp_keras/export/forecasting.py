@@ -35,6 +35,9 @@ def length_rules(model: InUnits, inputs: Batch, horizon: Tensor) -> dict[str, Te
     """Returns what must be true of the time axes, each under the message that says so."""
     given = tf.shape(inputs["frames"])[1]
     rules = {"frames must hold at least one frame": given > 0}
+    if model.model.fixes_context:
+        context = model.data.context
+        rules[f"frames must hold at least {context} frames"] = given >= context
     for name, value in inputs.items():
         field = model.data.fields[name]
         if name == "frames" or field.shape[:1] != (None,):

@@ -63,12 +63,14 @@ class Model(Layer):
         needs: The data's fields that it reads, targets included.
         frame_outputs: The extras of `infer` that are frames, and so are given in the data's units.
             With `imputed`, which is the context filled in, the model can impute.
+        fixes_context: Whether its weights fit only the trained number of context frames.
     """
 
     kind = "models"
     task: Task = "prediction"
     needs: tuple[str, ...] = ("frames",)
     frame_outputs: tuple[str, ...] = ()
+    fixes_context = False
 
     @property
     def open_axes(self) -> dict[str, int]:
