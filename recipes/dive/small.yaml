@@ -16,14 +16,14 @@ model:
   scale: 2
   kl_warmup: 0.7
 train:
-  steps: 1500
-  batch_size: 32
+  steps: 1800
+  batch_size: 16
   optimizer:
     type: adam
     learning_rate: {type: linear, peak: 4e-3, decay: 0.4}
     beta_1: 0.5
     epsilon: 1e-12
-  checkpoint_every: 500
+  checkpoint_every: 600
 eval:
   metrics: [mse_sum, bce_sum, reconstruction, imputation, {type: imputation, output: redrawn}, label_accuracy]
   baselines: [{type: constant, value: 0}]
