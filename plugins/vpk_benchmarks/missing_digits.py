@@ -8,6 +8,7 @@ from annotated_types import Ge
 
 from vp_keras.data import Splits
 from vp_keras.description import Description, Field
+from vp_keras.encoding import brightness
 from vp_keras.errors import OptionError
 from vp_keras.typing import Batch, Fraction
 from vpk_benchmarks.digits import SIDE
@@ -67,13 +68,22 @@ class MissingClips(DigitClips):
     options: MissingDigits
 
     def draw(self, number: int, seed: int) -> Batch:
-        apart, present = self.apart(number, seed)
-        shown = apart * present[..., None, None]
+        frames, complete, present = self.stored(number, seed)
+        return {
+            "frames": brightness(frames),
+            "complete": brightness(complete),
+            "visibility": present.T.astype("float32"),
+        }
+
+    def stored(self, number: int, seed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Returns the damaged and the complete clip in uint8, and what is visible, `(N, T)`."""
+        digits, present = self.apart(number, seed)
+        complete = digits.max(axis=0)
+        digits[~present] = 0
         if self.options.scenario == "occluded":
-            shown[:, :, : shown.shape[2] // 2] = 0
-            present = shown.any(axis=(2, 3))
-        frames, complete = (x.max(axis=0)[..., None] / np.float32(255) for x in (shown, apart))
-        return {"frames": frames, "complete": complete, "visibility": present.T.astype("float32")}
+            digits[:, :, : digits.shape[2] // 2] = 0
+            present = digits.any(axis=(2, 3))
+        return digits.max(axis=0)[..., None], complete[..., None], present
 
     def apart(self, number: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
         """Returns each digit alone, uint8 `(N, T, H, W)`, and whether it is drawn, `(N, T)`."""

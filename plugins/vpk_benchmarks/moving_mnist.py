@@ -202,7 +202,7 @@ def bounce(position: np.ndarray, angle: float, steps: int, speed: float = SPEED)
     """Returns `(steps, 2)` positions (y, x) in the unit square. A wall stops and reverses it."""
     path = np.empty((steps, 2))
     for axis, velocity in enumerate((speed * np.sin(angle), speed * np.cos(angle))):
-        place = position[axis]
+        place, velocity = float(position[axis]), float(velocity)  # Faster than NumPy's.
         for step in range(steps):
             place += velocity
             if not 0 < place < 1:
