@@ -1,6 +1,6 @@
 """The two-layer networks of the paper's toy experiment."""
 
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import keras
 from keras import ops
@@ -46,8 +46,11 @@ class Toy(Explained):
         self.rest = [SMART(dtype=policy) if design == "artnet" else Conv(frames, 3, dtype=policy)]
         self.attention = None
         if design == "cpnet":
-            options = {"widths": [FILTERS, FILTERS], "displacements": displacements}
-            self.modules.append(CPModule(k, **options, name="cp", dtype=policy))
+            widths = [FILTERS, FILTERS]  # The usual C/4 and C/2 would be very narrow.
+            module = CPModule(
+                k, widths=widths, displacements=displacements, name="cp", dtype=policy
+            )
+            self.modules.append(module)
         elif design == "non_local":
             self.attention = NonLocal(dtype=policy)
             self.rest.insert(0, Conv(3, 1, dtype=policy))
@@ -62,7 +65,7 @@ class Toy(Explained):
             self.head = keras.layers.Dense(self.classes, dtype=self.dtype_policy)
             self.head.build((batch, FILTERS))
         elif 2 <= length <= MOST_RELATED:
-            self.head = Relations(self.classes, dtype=self.dtype_policy)
+            self.head = Relations(cast(int, self.classes), dtype=self.dtype_policy)
             self.head.build((batch, length, FILTERS))
         else:
             raise UserError(f"trn relates 2 to {MOST_RELATED} frames, not {length}.")
