@@ -30,11 +30,11 @@ def write_pan(file: Path, video: np.ndarray, way: str, random: np.random.Generat
     path = np.outer(np.arange(FRAMES), WAYS[way]) * random.integers(1, 4)
     path -= path.min(axis=0)
     path += random.integers(MARGIN - path.max(axis=0) + 1)
-    start = random.integers(len(video) - FRAMES + 1)
+    times = random.integers(max(1, len(video) - FRAMES + 1)) + np.arange(FRAMES)
     file.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(file), "w") as container:
         stream = container.add_stream("libx264", 25, width=WIDTH, height=HEIGHT)
-        for frame, (top, left) in zip(video[start:], path, strict=False):
+        for frame, (top, left) in zip(video[times % len(video)], path, strict=True):
             pixels = np.ascontiguousarray(frame[top : top + HEIGHT, left : left + WIDTH])
             container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))
         container.mux(stream.encode())

@@ -104,14 +104,15 @@ def still_scenes(tmp_path_factory):
 
 @pytest.mark.parametrize("name", registry.names("models"))
 def test_every_model_gets_a_recipe_unless_it_needs_more_than_frames(still_scenes, name):
+    if set(registry.load("models", name).needs) - {"frames", "valid", "label", "clean"}:
+        with pytest.raises(UserError, match=r"centres|The model needs"):
+            vp_keras.init(still_scenes, model=name)
+        return
     draft = draft_recipe(still_scenes, [], name)
     model = Recipe(draft.values).build()[0].model
     data = draft.splits.description
     assert (type(model), data.task) == (registry.load("models", name), model.task)
-    if set(model.needs) - {"valid", *data.fields}:
-        with pytest.raises(UserError, match="The model needs"):
-            vp_keras.init(still_scenes, model=name)
-    elif model.task == "prediction" and "starts from nothing" not in draft.findings[0]:
+    if model.task == "prediction" and "starts from nothing" not in draft.findings[0]:
         still = draft.splits.test[0]["frames"][None, :2]
         np.testing.assert_allclose(model(still, horizon=1), still[:, -1:], atol=1e-5)
     else:

@@ -67,10 +67,14 @@ def _given(overrides: Iterable[str]) -> dict[str, Any]:
 
 
 def _open_sequences(path: Path, draft: Draft, limits: sizing.Budget) -> None:
-    if draft.data.get("type", "videos") in looking.FAMILIES:
+    suggested = draft.start.get("data", {}).get("type", "videos")
+    if draft.data.get("type", suggested) in looking.FAMILIES:
         _open_own(path, draft, limits)
-    else:
-        _open_published(draft, limits)
+        return
+    if "type" in draft.data:
+        draft.findings.append(f"This is the {draft.data['type']} data set, with its own splits.")
+    draft.choose("data.type", suggested, "the kind of data that this model needs")
+    _open_described(draft, limits)
 
 
 OPENERS = {
@@ -80,15 +84,21 @@ OPENERS = {
 }
 
 
-def _open_published(draft: Draft, limits: sizing.Budget) -> None:
+def _open_described(draft: Draft, limits: sizing.Budget) -> None:
+    """Opens a data set that knows how its files are read."""
     dataset: Dataset = draft.dataset()
-    draft.findings.append(f"This is the {draft.data['type']} data set, with its own splits.")
     if "size" in components.options(type(dataset)) and (data := dataset.describe()).pictures:
         size = sizing.shrunk(data.frame_shape[:2], limits.side)
         draft.choose("data.size", size, f"[height, width], sized for {limits.machine}")
     if looking.task_of(draft.data["type"]) == "prediction":
-        draft.choose("data.context", dataset.context, "frames that the model is given")
-        draft.choose("data.horizon", dataset.horizon, "frames that it predicts")
+        start = draft.start.get("data", {})
+        usual = start if start.get("type") == draft.data["type"] else {}
+        context, horizon = (
+            usual.get("context", dataset.context),
+            usual.get("horizon", dataset.horizon),
+        )
+        draft.choose("data.context", context, "frames that the model is given")
+        draft.choose("data.horizon", horizon, "frames that it predicts")
     draft.splits = draft.dataset().open()
 
 
