@@ -135,7 +135,7 @@ def test_training_never_builds_the_matrix_of_all_pairs(p):
         return tape.gradient(warped, x)
 
     traced = tf.function(backward, autograph=False)
-    graph = traced.get_concrete_function(tf.TensorSpec((1, 80, 80, 64))).graph
+    graph = traced.get_concrete_function(tf.TensorSpec((2, 80, 80, 64))).graph
     largest = max(map(math.prod, shapes_in(graph.as_graph_def(add_shapes=True))))
     assert 6400 * 64 < largest < 6400**2 / 5
     # The one list collects the warped state. Any other would keep chunks for the backward pass.
