@@ -83,7 +83,8 @@ class _Archive:
         self.stored = self.viewed = 0
 
     def checkpoint(self) -> Checkpoint:
-        if f"{self.folder}byteorder" in self.archive.namelist() and self._big_endian():
+        states_order = f"{self.folder}byteorder" in self.archive.namelist()
+        if states_order and self._read("byteorder", MAX_PICKLE_BYTES) == b"big":
             raise UserError(f"{self.path} is big-endian. Save it again on another machine.")
         top = pickles.parse(self._read("data.pkl", MAX_PICKLE_BYTES))
         state = top.get("state_dict", top) if isinstance(top, dict) else None
@@ -104,9 +105,6 @@ class _Archive:
         settings = top.get("hyper_parameters")
         lightning = self.path.suffix.lower() == ".ckpt" or "pytorch-lightning_version" in top
         return Checkpoint(tensors, settings if isinstance(settings, dict) else {}, lightning)
-
-    def _big_endian(self) -> bool:
-        return self._read("byteorder", MAX_PICKLE_BYTES) == b"big"
 
     def _tensor(self, key: str, value: Any) -> np.ndarray:
         match value:

@@ -13,7 +13,7 @@ from vp_keras.runs import Imported, Importer
 from vp_keras.typing import Positive
 from vpk_openstl.checkpoint import Checkpoint, read_checkpoint
 from vpk_openstl.configs import read_config, saved_beside
-from vpk_openstl.data import ARRAYS, clips, name_in_paths
+from vpk_openstl.data import ARRAYS, STANDARDISED, clips, name_in_paths
 from vpk_openstl.one_pass import METHODS, SQUEEZE, one_pass
 from vpk_openstl.recurrent import CELLS, TITLES, recurrent
 from vpk_openstl.settings import Settings, Sources
@@ -76,9 +76,7 @@ class OpenSTL(Settings, Importer):
             files[f"the hyper_parameters of {checkpoint.name}"] = found.settings
         elif saved := saved_beside(checkpoint):
             files[str(saved)] = read_config(saved)
-        if not any(each.get("in_shape") for each in (vars(self), *files.values())):
-            files |= name_in_paths(checkpoint, config)
-        return self.convert(found, files)
+        return self.convert(found, files | name_in_paths(checkpoint, config))
 
     def convert(self, checkpoint: Checkpoint, files: dict[str, dict[str, Any]]) -> Imported:
         """As `read`, on what the files hold."""
@@ -115,7 +113,7 @@ class OpenSTL(Settings, Importer):
         self, data: Description, section: dict[str, Any], dataname: str
     ) -> tuple[Description, dict[str, Any]]:
         if self.range is None:
-            if dataname.startswith("weather"):
+            if dataname.startswith(STANDARDISED):
                 raise UserError(
                     f"OpenSTL standardises {dataname}, so its frames are not on [0, 1]. Give their "
                     "range=[least,greatest], with the mean= and std= that were used."

@@ -25,6 +25,9 @@ class Persistent(NamedTuple):
 
     id: Any
 
+    def __repr__(self) -> str:
+        return "Persistent(...)"
+
 
 class Call(dict[str, Any]):
     """A call, which is never made. It holds any items that are set on its result."""

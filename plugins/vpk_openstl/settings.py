@@ -1,6 +1,7 @@
 """The settings of OpenSTL that shape a model, under its names."""
 
 import dataclasses
+import functools
 import reprlib
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal
@@ -104,7 +105,12 @@ class Sources:
             case Call(function=("torch", "Size"), arguments=[sides]):
                 value = sides
         try:
-            return pydantic.TypeAdapter(options(Settings)[name].annotation).validate_python(value)
+            return _adapter(name).validate_python(value)
         except pydantic.ValidationError as error:
             fault = error.errors()[0]["msg"].replace("Input", "It")
             raise UserError(f"{name} is {reprlib.repr(value)} in {source}. {fault}.") from None
+
+
+@functools.cache
+def _adapter(name: str) -> pydantic.TypeAdapter[Any]:
+    return pydantic.TypeAdapter(options(Settings)[name].annotation)

@@ -61,12 +61,20 @@ def test_other_kernels_and_16_bit_floats_stay_direct(size, dtype, winograd_calls
 
 @pytest.mark.skipif(bool(tf.config.get_visible_devices("GPU")), reason="A GPU runs direct.")
 @pytest.mark.parametrize(
-    ("channels", "xla", "fast"), [(3, False, False), (3, True, True), (64, False, True)]
+    ("channels", "xla", "training", "fast"),
+    [
+        (3, False, True, False),
+        (3, True, True, True),
+        (3, True, False, False),
+        (32, True, False, True),
+        (64, False, False, True),
+    ],
 )
-def test_a_cpu_picks_winograd_under_xla_or_when_wide(channels, xla, fast, winograd_calls):
+def test_a_cpu_picks_winograd_where_it_pays(channels, xla, training, fast, winograd_calls):
     layer, x = Convolution(channels, 3), normal(1, 4, 4, channels)
     layer.build(x.shape)
-    assert_close(compile_function(layer, xla)(x), convolve(layer, x), 1e-4)
+    compiled = compile_function(lambda x: layer(x, training=training), xla)
+    assert_close(compiled(x), convolve(layer, x), 1e-4)
     assert bool(winograd_calls) == fast
 
 

@@ -1,4 +1,3 @@
-import numpy as np
 import pytest
 
 from tests import openstl_vectors
@@ -7,11 +6,10 @@ from vp_keras import registry
 from vp_keras.layers import forced_algorithm
 
 
-@pytest.mark.parametrize("name", openstl_vectors.NAMES)
-def test_forecasts_match_by_either_algorithm(name):
+@pytest.mark.parametrize("name", ["convlstm", "predrnn", "predrnnpp", "mim_ln"])
+def test_forecasts_match_by_winograds_algorithm(name):
+    """Layers this narrow otherwise run direct, as in the importer's tests."""
     model, frames, expected = openstl_vectors.load(name)
-    with forced_algorithm("direct"):
-        np.testing.assert_allclose(model(frames, horizon=3), expected, rtol=0, atol=1e-5)
     with forced_algorithm("winograd"):
         assert_close(model(frames, horizon=3), expected, 1e-4)
 

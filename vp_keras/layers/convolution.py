@@ -19,6 +19,8 @@ Algorithm = Literal["direct", "winograd"]
 
 # Outside XLA nothing fuses the transforms, and they pay only from this many channels in and out.
 WIDE = 64
+# Up to these channels in and out, a direct forecast is about as fast, and rounds ten times less.
+NARROW = 24, 64
 
 _forced: contextvars.ContextVar[Algorithm | None] = contextvars.ContextVar("forced", default=None)
 
@@ -46,7 +48,8 @@ def prepare(kernel: Tensor, like: Tensor, training: bool) -> Callable[[Tensor], 
         return lambda x: ops.reshape(
             ops.matmul(ops.reshape(x, (-1, inputs)), matrix), (*ops.shape(x)[:-1], outputs)
         )
-    pays = _forced.get() or backend.in_xla() or min(inputs, outputs) >= WIDE
+    narrow = not training and inputs <= NARROW[0] and outputs <= NARROW[1]
+    pays = _forced.get() or (backend.in_xla() and not narrow) or min(inputs, outputs) >= WIDE
     if pays and suits_winograd(size, keras.backend.standardize_dtype(kernel.dtype)):
         return winograd.prepare(kernel, like, training)
     return lambda x: ops.conv(x, kernel, padding="same", data_format="channels_last")

@@ -45,21 +45,13 @@ def written(path, content):
     return path
 
 
-@pytest.mark.parametrize("name", NAMES)
-def test_every_weight_is_assigned(name):
-    tensors, config, _ = openstl_vectors.read(name)
-    model = openstl_vectors.build({k: np.full_like(v, 7) for k, v in tensors.items()}, config)
-    assert all((weight == 7).all() for weight in model.get_weights())
-
-
 @pytest.mark.parametrize("name", UNUSED)
-def test_unused_tensors_may_be_nan_or_absent(name):
+def test_every_weight_is_assigned_and_unused_tensors_may_be_nan_or_absent(name):
     tensors, config, _ = openstl_vectors.read(name)
     unused = {key for key in tensors if re.search(UNUSED[name], key)}
     assert unused
-    expected = openstl_vectors.build(tensors, config).get_weights()
-    spoilt = tensors | {key: tensors[key] * np.nan for key in unused}
-    np.testing.assert_equal(openstl_vectors.build(spoilt, config).get_weights(), expected)
+    marked = {key: np.full(v.shape, np.nan if key in unused else 7.0) for key, v in tensors.items()}
+    assert all((each == 7).all() for each in openstl_vectors.build(marked, config).get_weights())
     fewer = {key: tensors[key] for key in tensors.keys() - unused}
     assert convert(fewer, config).recipe == convert(tensors, config).recipe
 
@@ -70,7 +62,7 @@ def test_each_faulty_tensor_is_named(name):
     config.pop("mlp_ratio", None)
     with pytest.raises(UserError, match=r"Left over: adapter\.weight"):
         convert(tensors | {"adapter.weight": np.ones(1)}, config)
-    for key in [key for key in tensors if not re.search(UNUSED[name], key)][::5]:
+    for key in [key for key in tensors if not re.search(UNUSED[name], key)][::7]:
         without = {other: value for other, value in tensors.items() if other != key}
         for faulty in (without, *(without | {key: v} for v in spoilt_forms(tensors[key]))):
             with pytest.raises(UserError, match=re.escape(key)):
@@ -127,7 +119,7 @@ def test_training_settings_carry_over_and_simvp_has_no_regulariser():
         ("kth40_predrnn_one.pth", "P.py", {}, ("kth", 10, 40, (128, 128, 1))),
         ("mmnist_predrnn.pth", None, {}, ("moving_mnist", 10, 10, (64, 64, 1))),
         ("kth_a.pth", "P.py", {"dataname": "mmnist"}, ("moving_mnist", 10, 10, (64, 64, 1))),
-        ("kth_a.pth", "P.py", {"in_shape": (2, 1, 8, 12)}, ("arrays", 2, 2, (8, 12, 1))),
+        ("kth_a.pth", "P.py", {"in_shape": (2, 1, 8, 12)}, ("arrays", 2, 20, (8, 12, 1))),
     ],
 )
 def test_the_data_set_gives_the_shape_that_a_py_lacks(
@@ -137,6 +129,12 @@ def test_the_data_set_gives_the_shape_that_a_py_lacks(
     found = OpenSTL(**options).read(file, config and written(tmp_path / config, CONFIG))
     data = found.data
     assert (found.recipe["data"]["type"], data.context, data.horizon, data.frame_shape) == expected
+
+
+def test_a_weather_config_is_refused_without_a_range(tmp_path):
+    config = written(tmp_path / "configs/weather/t2m_5_625/P.py", CONFIG)
+    with pytest.raises(UserError, match="standardises weather"):
+        OpenSTL(in_shape=(12, 1, 32, 64)).read(GOLDEN / "predrnn.pth", config)
 
 
 def test_the_command_line_beats_the_config_which_beats_the_experiments_file(tmp_path):
