@@ -3,40 +3,55 @@
     python -m benchmarks.gpu_moving_mnist mim/moving_mnist data.path=mnist -o results
 
 The weights that are best on `train.monitor` are scored once, in float32 and as `vpk eval` would.
-Writes `scores.json`, `preview.gif` and `best.weights.h5`, but no run folder.
+Writes `scores.json`, `preview.gif` and `best.weights.h5`, but no run folder. For DIVE it also
+measures and draws whether the slots separate the digits.
 """
 
 import argparse
-import collections
+import itertools
 import json
+import math
+import mmap
+import multiprocessing
 import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import jax
 import numpy as np
 
-from benchmarks import jax_steps
-from vp_keras.data.dataset import stack
+from benchmarks import jax_steps, slots
 from vp_keras.evaluation.inference import Inference
 from vp_keras.evaluation.scoring import evaluation, score, validation_settings
 
-READ_AHEAD = 4
+READERS = 6
 
 
-def training_batches(clips, settings, needs):
-    """Yields the batches that `vpk train` would draw, already on the device."""
+def training_batches(clips, settings, shape):
+    """Yields the frames that `vpk train` would draw, already on the device.
 
-    def load(step):
-        numbers = range(step * settings.batch_size, (step + 1) * settings.batch_size)
-        batch = stack(clips.draw(number, settings.seed) for number in numbers)
-        return jax.device_put({name: batch[name] for name in needs})
+    Generating them holds Python's lock, so forked processes do it, each into memory of its own.
+    """
+    context = multiprocessing.get_context("fork")
 
-    with ThreadPoolExecutor(1) as pool:
-        queue = collections.deque(pool.submit(load, step) for step in range(READ_AHEAD))
-        for step in range(settings.steps):
-            queue.append(pool.submit(load, step + READ_AHEAD))
-            yield queue.popleft().result()
+    def fill(first, frames, pipe):
+        for step in range(first, settings.steps, READERS):
+            for row in range(len(frames)):
+                frames[row] = clips.draw(step * len(frames) + row, settings.seed)["frames"]
+            pipe.send("full")
+            pipe.recv()
+
+    readers = []
+    for first in range(READERS):
+        frames = np.ndarray(shape, "float32", mmap.mmap(-1, 4 * math.prod(shape)))
+        pipe, other_end = context.Pipe()
+        context.Process(target=fill, args=(first, frames, other_end), daemon=True).start()
+        other_end.close()
+        readers.append((frames, pipe))
+    for frames, pipe in itertools.islice(itertools.cycle(readers), settings.steps):
+        pipe.recv()
+        batch = jax.numpy.array(frames).block_until_ready()
+        pipe.send("taken")
+        yield {"frames": batch}
 
 
 def assign(model, weights):
@@ -49,7 +64,8 @@ def train(trainer, clips, model, validation):
     settings, history, losses = trainer.settings, [], []
     every = settings.validate_every or settings.checkpoint_every
     best, least, start = None, np.inf, time.perf_counter()
-    for batch in training_batches(clips, settings, model.needs):
+    shape = model.data.batch_shape("frames", settings.batch_size)
+    for batch in training_batches(clips, settings, shape):
         losses.append(trainer.step(batch))
         if trainer.done % every and trainer.done < settings.steps:
             continue
@@ -94,6 +110,9 @@ def main():
 
     scores, preview = score(inference, splits, parts.eval)
     print(json.dumps({key: scores[key] for key in ("metrics", "baselines")}, indent=2))
+    if "objects" in parts.model.pictures:
+        scores["slots"] = slots.separation(model, splits.test)
+        slots.picture(model, splits.test, 6).save(options.output / "slots.png")
     scores |= {"device": jax.devices()[0].device_kind, "history": history}
     (options.output / "scores.json").write_text(json.dumps(scores, indent=2))
     (options.output / "preview.gif").write_bytes(preview)
