@@ -128,6 +128,16 @@ def test_a_model_that_starts_from_nothing_says_so_and_keeps_its_optimiser(still_
     assert train["optimizer"]["learning_rate"] == {"type": "one_cycle", "peak": 0.5, "warmup": 0.1}
 
 
+def test_a_model_that_needs_centres_gets_the_data_type_that_reads_them(tmp_path):
+    for number in range(3):
+        write_video(tmp_path / "v" / f"{number}.mkv", sliding_bar(9, number))
+        rows = "".join(f"{t},bar,{t + 4},7\n" for t in range(9))
+        write_text(tmp_path / "v" / f"{number}.csv", "frame,entity,x,y\n" + rows)
+    draft = draft_recipe(tmp_path / "v", [], "cvp")
+    assert [draft.data[key] for key in ("type", "context", "horizon")] == ["tracked", 1, 7]
+    assert "centres" in draft.splits.description.fields
+
+
 def test_a_plugins_start_recipe_is_followed_except_where_the_user_chose(still_scenes, tmp_path):
     write_text(tmp_path / "site" / "own_recipes" / "__init__.py", "")
     write_text(

@@ -25,7 +25,7 @@ def verdicts_gif(verdicts: list[Verdict], data: Description) -> bytes:
         answer = int(probabilities.argmax())
         truth, said = (data.classes[each][:LONGEST_NAME] for each in (label, answer))
         lines.append(f"{number}. Truth: {truth}. Model: {said}, {probabilities[answer]:.0%}.")
-        marks.append(f"{number}: {'right' if answer == label else 'wrong'}")
+        marks.append(f"{number}: {'correct' if answer == label else 'wrong'}")
     clips = np.stack([to_bytes(each.frames, data.shown_range) for each in verdicts], axis=1)
     size = panels.tile_size(clips.shape[2:4], CELL_SIDE)
 

@@ -71,8 +71,6 @@ def _open_sequences(path: Path, draft: Draft, limits: sizing.Budget) -> None:
     if draft.data.get("type", suggested) in looking.FAMILIES:
         _open_own(path, draft, limits)
         return
-    if "type" in draft.data:
-        draft.findings.append(f"This is the {draft.data['type']} data set, with its own splits.")
     draft.choose("data.type", suggested, "the kind of data that this model needs")
     _open_described(draft, limits)
 
@@ -87,9 +85,8 @@ OPENERS = {
 def _open_described(draft: Draft, limits: sizing.Budget) -> None:
     """Opens a data set that knows how its files are read."""
     dataset: Dataset = draft.dataset()
-    if "size" in components.options(type(dataset)) and (data := dataset.describe()).pictures:
-        size = sizing.shrunk(data.frame_shape[:2], limits.side)
-        draft.choose("data.size", size, f"[height, width], sized for {limits.machine}")
+    if not isinstance(dataset, SequenceDataset):
+        draft.findings.append(f"This is the {draft.data['type']} data set, with its own splits.")
     if looking.task_of(draft.data["type"]) == "prediction":
         start = draft.start.get("data", {})
         usual = start if start.get("type") == draft.data["type"] else {}
@@ -99,6 +96,12 @@ def _open_described(draft: Draft, limits: sizing.Budget) -> None:
         )
         draft.choose("data.context", context, "frames that the model is given")
         draft.choose("data.horizon", horizon, "frames that it predicts")
+    if (
+        "size" in components.options(type(dataset))
+        and (data := draft.dataset().describe()).pictures
+    ):
+        size = sizing.shrunk(data.frame_shape[:2], limits.side)
+        draft.choose("data.size", size, f"[height, width], sized for {limits.machine}")
     draft.splits = draft.dataset().open()
 
 
