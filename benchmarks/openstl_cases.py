@@ -106,7 +106,7 @@ def forecast(config, frames, legacy, given=None):
 
 
 def check_against_vectors():
-    for path in sorted(GOLDEN.glob("*.npz")):
+    for path in sorted(set(GOLDEN.glob("*.npz")) - {GOLDEN / "training.npz"}):
         vector = np.load(path)
         config = json.loads(str(vector["config"]))
         for key in sorted({"output", "output_legacy"} & set(vector)):

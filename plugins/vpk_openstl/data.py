@@ -8,16 +8,17 @@ from vp_keras.encoding import Encoding
 from vp_keras.errors import UserError
 from vpk_openstl.settings import Sources
 
+ARRAYS = {"type": "arrays", "axes": "NTHWC"}
+
 
 class Known(NamedTuple):
     """One of OpenSTL's data sets: its `in_shape`, its horizon, and our `data` section for it."""
 
     shape: tuple[int, int, int, int]
     horizon: int
-    section: dict[str, Any] | None = None
+    section: dict[str, Any] = ARRAYS
 
 
-ARRAYS = {"type": "arrays", "axes": "NTHWC"}
 KTH = Known((10, 1, 128, 128), 20, {"type": "kth"})
 KNOWN = {
     "mmnist": Known((10, 1, 64, 64), 10, {"type": "moving_mnist", "digits": "mnist"}),
@@ -51,8 +52,7 @@ def name_in_paths(checkpoint: Path, config: Path | None) -> dict[str, dict[str, 
 
 def clips(sources: Sources) -> tuple[Description, dict[str, Any]]:
     """Returns their description, and a recipe's `data` section that lacks only their path."""
-    name = sources.get("dataname")
-    known = KNOWN.get(name)
+    known = KNOWN.get(sources.get("dataname"))
     if not (shape := sources.get("in_shape") or (known and known.shape)):
         raise UserError(
             "Nothing gives the frames' shape. Pass the experiment's model_param.json as --config, "
@@ -67,9 +67,9 @@ def clips(sources: Sources) -> tuple[Description, dict[str, Any]]:
         raise UserError(f"total_length must be over pre_seq_length, which is {context}.")
 
     # OpenSTL's default name stays in the settings of those who bring their own loaders.
-    theirs = known and known.section and known.shape[1:] == shape[1:]
-    facts = TAXIBJ if theirs and name == "taxibj" else {}
+    section = known.section if known and known.shape[1:] == shape[1:] else ARRAYS
+    facts = TAXIBJ if section["type"] == "taxibj" else {}
     data = Description.of_frames(
         (height, width, channels), context=context, horizon=horizon, **facts
     )
-    return data, known.section if theirs else ARRAYS
+    return data, section
