@@ -21,7 +21,6 @@ from vpk_dive.vectors import Linear
 MOST_OBJECTS = 16
 DARK = 0.05  # The first brightness of a primed model's glimpses,
 QUIET = 0.05  # and the first deviation of their latents.
-XLA_UNITS = 32  # Narrower models gain too little from XLA to repay its compiling.
 
 Scale = Annotated[float, Gt(0.5)]
 
@@ -109,7 +108,7 @@ class Slots(Predictor):
 
     @property
     def prefers_xla(self) -> bool:
-        return not backend.on_cpu() or self.units >= XLA_UNITS
+        return not backend.on_cpu()
 
     @property
     def stochastic(self) -> bool:
@@ -155,16 +154,18 @@ class Slots(Predictor):
         glimpses = crop_boxes(frames[:, :, None], centres, half_sizes, self.glimpse_size)
         return self.glimpse_encoder.encode(glimpses, latents.share)
 
-    def drawn(self, scene: Scene, latents: Means) -> Tensor:
-        """Returns `(B, T, N, H, W, C)`: each object alone."""
+    def drawn(self, scene: Scene, latents: Means, weights: Tensor | None = None) -> Tensor:
+        """Returns `(B, T, N, H, W, C)`: each object alone, times its weight `(B, T, N, 1)`."""
         glimpses = self.decoder.decode(scene.appearance, latents.share)
+        if weights is not None:  # Here there are a quarter as many pixels as after pasting.
+            glimpses = glimpses * weights[..., None, None]
         return paste_boxes(glimpses, *boxes(scene.poses), self.frame_size)
 
     def loss_terms(self, batch: Batch, step: TrainingStep) -> dict[str, Tensor]:
         (frames, valid), context, latents = _observed(batch), step.context, Training(step)
         scene = self.scene(frames[:, :context], frames.shape[1] - context, latents)
         weights = self._weights(scene, frames.shape[1] - context)
-        estimates = _summed(self.drawn(scene, latents), weights)
+        estimates = _summed(self.drawn(scene, latents, weights))
         if self.hidden_rows:
             # The context stays whole, since that is what teaches the labels.
             ahead = np.arange(frames.shape[1])[:, None, None, None] >= context

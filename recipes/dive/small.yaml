@@ -1,4 +1,4 @@
-# One digit at half size that vanishes for two frames. Trains in a minute or two on a CPU.
+# One digit at half size that vanishes for two frames. Trains in about two minutes on a CPU.
 #   vpk train dive/small data.path=path/to/mnist     (without the path, the digits are drawn)
 data:
   type: missing_digits
