@@ -19,7 +19,7 @@ Algorithm = Literal["direct", "winograd"]
 
 # Outside XLA nothing fuses the transforms, and they pay only from this many channels in and out.
 WIDE = 64
-# Up to these channels in and out, a direct forecast is about as fast, and rounds ten times less.
+# Up to these channels in and out, a direct forecast is about as fast, and rounds much less.
 NARROW = 24, 64
 
 _forced: contextvars.ContextVar[Algorithm | None] = contextvars.ContextVar("forced", default=None)
