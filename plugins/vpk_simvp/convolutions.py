@@ -24,15 +24,11 @@ def initializers(start: Start, fan_in: int, fan_out: int) -> tuple[Any, Any]:
     return keras.initializers.RandomNormal(stddev=deviation), "zeros"
 
 
-def convolve(x: Tensor, kernel: Tensor, bias: Tensor, stride: int = 1) -> Tensor:
-    size, _, inputs, outputs = kernel.shape
-    if size == stride == 1:  # A CPU takes the gradients of a product up to twice as fast.
-        y = ops.matmul(ops.reshape(x, (-1, inputs)), ops.reshape(kernel, (inputs, outputs)))
-        return ops.reshape(ops.add(y, bias), (*ops.shape(x)[:-1], outputs))
-    padding = "same"
-    if stride > 1:  # Keras's "same" would pad only below and to the right.
-        x, padding = _padded(x, size // 2), "valid"
-    return ops.add(ops.conv(x, kernel, stride, padding, "channels_last"), bias)
+def convolve(x: Tensor, kernel: Tensor, stride: int) -> Tensor:
+    if stride == 1:
+        return ops.conv(x, kernel, 1, "same", "channels_last")
+    # Keras's "same" would pad only below and to the right.
+    return ops.conv(_padded(x, kernel.shape[0] // 2), kernel, stride, "valid", "channels_last")
 
 
 def depthwise(x: Tensor, kernel: Tensor, dilation: int) -> Tensor:
@@ -70,13 +66,11 @@ def _padded(x: Tensor, margin: int) -> Tensor:
 
 
 class Conv(Layer):
-    """`(B, H, W, C)` to `(B, H / stride, W / stride, filters)`."""
+    """A kernel and a bias. Only a 1×1 can be called: a `Unit` applies the larger ones."""
 
-    def __init__(
-        self, filters: int, start: Start, size: int = 1, stride: int = 1, **kwargs: Any
-    ) -> None:
+    def __init__(self, filters: int, start: Start, size: int = 1, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.filters, self.start, self.size, self.stride = filters, start, size, stride
+        self.filters, self.start, self.size = filters, start, size
 
     def build(self, input_shape: Shape) -> None:
         area, channels = self.size**2, input_shape[-1]
@@ -86,7 +80,10 @@ class Conv(Layer):
         self.bias = self.add_weight(shape=(self.filters,), initializer=bias, name="bias")
 
     def call(self, x: Tensor) -> Tensor:
-        return convolve(x, self.kernel, self.bias, self.stride)
+        # A CPU takes the gradients of a product up to twice as fast as those of a convolution.
+        matrix = ops.reshape(self.kernel, self.kernel.shape[2:])
+        y = ops.add(ops.matmul(ops.reshape(x, (-1, x.shape[-1])), matrix), self.bias)
+        return ops.reshape(y, (*ops.shape(x)[:-1], self.filters))
 
 
 class Depthwise(Layer):

@@ -1,6 +1,7 @@
 """PyTorch's group and batch norms. Statistics are float32 whatever the precision."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 from keras import ops
@@ -35,28 +36,40 @@ class Norm(Layer):
         )
 
 
-def moments(x: Tensor, axes: tuple[int, ...]) -> tuple[Tensor, Tensor]:
+def moments(x: Tensor, axes: tuple[int, ...]) -> list[Tensor]:
     """Returns the mean and the biased variance."""
-    mean = ops.mean(x, axes, keepdims=True)
-    return ops.squeeze(mean, axes), ops.mean(ops.square(x - mean), axes)
+
+    def with_gradient(x: Tensor) -> tuple[Tensor, Callable]:
+        mean = ops.mean(x, axes, keepdims=True)
+        variance = ops.mean(ops.square(x - mean), axes, keepdims=True)
+
+        def gradient(upstream: Tensor) -> Tensor:
+            """One pass over `x`, which XLA fuses. The automatic gradient takes four."""
+            dmean, dvariance = ops.unstack(upstream / math.prod(x.shape[axis] for axis in axes))
+            return x * (2 * dvariance) + (dmean - 2 * dvariance * mean)
+
+        return ops.stack([mean, variance]), gradient
+
+    both = ops.custom_gradient(with_gradient)(x) if backend.in_xla() else with_gradient(x)[0]
+    return [ops.squeeze(each, axes) for each in ops.unstack(both)]
 
 
-def group_norm(x: Tensor, gamma: Tensor, beta: Tensor) -> Tensor:
-    """Normalises each half of the channels of each frame of `(N, H, W, C)`.
+def group_norm(x: Tensor, bias: Tensor, gamma: Tensor, beta: Tensor) -> Tensor:
+    """Normalises each half of the channels of each frame of `x + bias`, `(N, H, W, C)`.
 
-    The groups' statistics come from the channels', which are much faster to sum.
+    The groups' statistics come from the channels', which are much faster to sum, and the bias
+    only ever meets those.
     """
     wide, channels = ops.cast(x, gamma.dtype), gamma.shape[0]
-    grouped = -1, GROUPS, channels // GROUPS
-    means, variances, gamma, beta = (
-        ops.reshape(each, grouped) for each in (*moments(wide, (1, 2)), gamma, beta)
+    means, variances, bias, gamma, beta = (
+        ops.reshape(each, (-1, GROUPS, channels // GROUPS))
+        for each in (*moments(wide, (1, 2)), ops.cast(bias, gamma.dtype), gamma, beta)
     )
-    mean = ops.mean(means, 2, keepdims=True)
-    variance = ops.mean(variances + ops.square(means - mean), 2, keepdims=True)
+    mean = ops.mean(means + bias, 2, keepdims=True)
+    variance = ops.mean(variances + ops.square(means + bias - mean), 2, keepdims=True)
     scale = gamma * ops.rsqrt(variance + EPSILON)
-    scale, shift = (
-        ops.reshape(each, (-1, 1, 1, channels)) for each in (scale, beta - mean * scale)
-    )
+    shift = beta + (bias - mean) * scale
+    scale, shift = (ops.reshape(each, (-1, 1, 1, channels)) for each in (scale, shift))
     return ops.cast(wide * scale + shift, x.dtype)
 
 

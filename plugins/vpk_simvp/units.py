@@ -18,12 +18,14 @@ def by_corner(weight: Tensor) -> Tensor:
 
 
 @backend.fused
-def _activate(x: Tensor, gamma: Tensor, beta: Tensor, *skip: Tensor) -> Tensor:
+def _activate(x: Tensor, bias: Tensor, gamma: Tensor, beta: Tensor, *skip: Tensor) -> Tensor:
     """With four times `gamma`'s channels, each pixel of `x` becomes a square of four."""
-    (count, height, width, depth), channels = ops.shape(x), gamma.shape[0]
-    x = group_norm(ops.reshape(x, (count, height, -1, channels)), gamma, beta)
+    (count, height, width, _), channels = ops.shape(x), gamma.shape[0]
+    if up := bias.shape[0] != channels:
+        x, bias = ops.reshape(x + bias, (count, height, -1, channels)), ops.zeros_like(gamma)
+    x = group_norm(x, bias, gamma, beta)
     x = x * ops.sigmoid(x)
-    if depth != channels:
+    if up:
         x = ops.swapaxes(ops.reshape(x, (-1, width, 2, 2 * channels)), 1, 2)
         x = ops.reshape(x, (count, 2 * height, 2 * width, channels))
     return sum(skip, x)
@@ -37,8 +39,8 @@ class Unit(Layer):
     ) -> None:
         super().__init__(**kwargs)
         self.filters, self.resize = filters, resize
-        outputs, stride = filters * (4 if resize == "up" else 1), 2 if resize == "down" else 1
-        self.conv = Conv(outputs, "small", size, stride, dtype=self.dtype_policy, name="conv")
+        outputs = filters * (4 if resize == "up" else 1)
+        self.conv = Conv(outputs, "small", size, dtype=self.dtype_policy, name="conv")
         self.norm = Norm(dtype=self.dtype_policy, name="norm")
 
     def build(self, input_shape: Shape) -> None:
@@ -50,5 +52,6 @@ class Unit(Layer):
         kernel, bias = self.conv.kernel, self.conv.bias
         if self.resize == "up":  # Cheaper than reordering the frames' channels.
             kernel, bias = by_corner(kernel), by_corner(bias)
-        x = convolve(x, kernel, bias, self.conv.stride)
-        return _activate(x, self.norm.gamma, self.norm.beta, *[skip] * (skip is not None))
+        # oneDNN is slow to take a bias's gradient together with its kernel's.
+        x = convolve(x, kernel, 2 if self.resize == "down" else 1)
+        return _activate(x, bias, self.norm.gamma, self.norm.beta, *[skip] * (skip is not None))

@@ -19,7 +19,7 @@ def test_a_large_stretch_is_compiled_with_its_gradient_but_not_in_an_export():
             y, _ = stretch(x, scale)
         return y, *tape.gradient(y, [x, scale])
 
-    x, scale = normal(512, 512), normal(512)
+    x, scale = normal(1024, 1024), normal(1024)
     expected = np.sin(x) * scale, np.cos(x) * scale, np.sin(x).sum(0)
     ours = backend.compile_function(results, xla=False)
     for actual, wanted in zip(ours(x, scale), expected, strict=True):

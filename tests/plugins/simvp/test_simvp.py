@@ -53,7 +53,7 @@ def test_the_shuffle_has_pytorchs_order():
 
 
 def test_a_strided_convolution_pads_both_sides_alike():
-    y = convolve(ops.ones((1, 4, 4, 1)), ops.ones((3, 3, 1, 1)), ops.zeros((1,)), stride=2)
+    y = convolve(ops.ones((1, 4, 4, 1)), ops.ones((3, 3, 1, 1)), stride=2)
     assert y.numpy()[0, ..., 0].tolist() == [[4, 6], [6, 9]]
 
 
