@@ -1,5 +1,6 @@
 """The clips that a checkpoint was trained on."""
 
+import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -31,7 +32,8 @@ KNOWN = {
     "human": Known((4, 3, 256, 256), 4, {"type": "human36m", "protocol": "openstl"}),
     "kitticaltech": Known((10, 3, 128, 160), 1, {"type": "kitti"}),
 }
-STANDARDISED = "weather"  # How the names of the sets that are not on [0, 1] begin.
+# How the names of the sets that are not on [0, 1] begin.
+STANDARDISED = "weather", "sevir", "kinetics"
 # Its dataset.npz is on [-1, 1], which OpenSTL maps to [0, 1].
 TAXIBJ = {
     "pictures": False,
@@ -42,10 +44,10 @@ TAXIBJ = {
 
 def name_in_paths(checkpoint: Path, config: Path | None) -> dict[str, dict[str, str]]:
     """Returns a source of `dataname`: `configs/kth/MIM.py`, or `kth20_mim_one_ep100.pth`."""
-    for name in sorted([*KNOWN, STANDARDISED], key=len, reverse=True):
+    for name in sorted([*KNOWN, *STANDARDISED], key=len, reverse=True):
         if config and f"/configs/{name}/" in config.absolute().as_posix():
             return {"the config's folder": {"dataname": name}}
-        if checkpoint.name.startswith(f"{name}_"):
+        if re.match(rf"{name}\d*_", checkpoint.name):
             return {"the checkpoint's name": {"dataname": name}}
     return {}
 

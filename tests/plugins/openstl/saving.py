@@ -18,6 +18,14 @@ STORAGES = {
     "bfloat16": "BFloat16Storage",
     "int64": "LongStorage",
 }
+# Of some of the vectors, the tensors that OpenSTL saves but never reads.
+UNUSED = {
+    "convlstm": r"cell_list\.\d\.conv_(o|last)\.",
+    "predrnnpp": r"conv_o\.",
+    "mim_ln": r"diff\.\d\.conv_last",
+    "simvp_gsta": "num_batches_tracked",
+    "tau": "num_batches_tracked",
+}
 
 
 class View(NamedTuple):

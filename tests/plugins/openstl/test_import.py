@@ -1,21 +1,39 @@
 """`vpk import openstl`, and what a user then does with the run."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
+import tensorflow as tf
 
 import vp_keras
 from tests import openstl_vectors
 from tests.openstl_vectors import GOLDEN
-from tests.plugins.openstl.saving import experiment, prefixed, save
+from tests.plugins.openstl.saving import UNUSED, experiment, prefixed, save
 from tests.samples import snapshot, vpk
+from vp_keras.layers import forced_algorithm
 
 
 @pytest.fixture(autouse=True)
 def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def direct():
+    """As `direct_convolution`, but for one test, so that the vectors never get it."""
+    with forced_algorithm("direct"):
+        yield
+
+
+@pytest.fixture
+def uncompiled():
+    """For one call of a tiny model, compiling takes longer than running. The vectors compile."""
+    tf.config.run_functions_eagerly(True)
+    yield
+    tf.config.run_functions_eagerly(False)
 
 
 def succeeds(*arguments):
@@ -35,7 +53,7 @@ def check_forecast(arrays, key, *arguments, tolerance=1e-5):
 
 
 @pytest.mark.parametrize("name", openstl_vectors.NAMES)
-def test_the_vectors_are_reproduced(name):
+def test_the_vectors_are_reproduced_with_nan_in_the_unused_tensors(name):
     tensors, config, arrays = openstl_vectors.read(name)
     if name == "predrnn":
         Path("c.json").write_text(json.dumps(config))
@@ -43,6 +61,8 @@ def test_the_vectors_are_reproduced(name):
     elif name == "tau":
         arguments = (GOLDEN / "tau.ckpt",)
     else:
+        unused = (key for key in tensors if name in UNUSED and re.search(UNUSED[name], key))
+        tensors |= {key: np.full(tensors[key].shape, np.nan) for key in unused}
         top = {"state_dict": prefixed("model.", tensors), "hyper_parameters": config}
         arguments = (save(Path("best.ckpt"), top),)
     said = check_forecast(arrays, "output", *arguments)
@@ -60,13 +80,18 @@ def test_a_pth_gets_the_legacy_cells_and_says_so(name, cell):
 
 
 @pytest.mark.parametrize("case", sorted(file.stem for file in GOLDEN.glob("cases/*.npz")))
-def test_other_sizes_match_pytorch(case):
+def test_other_sizes_match_pytorch(case, uncompiled):
     files = {file.suffix: file for file in GOLDEN.glob(f"cases/{case}.*")}
     config = files.get(".py") or files.get(".json")
     arguments = (files[".pth"], "--config", config) if config else (files[".ckpt"],)
-    check_forecast(np.load(files[".npz"]), "output", *arguments, tolerance=1e-4)
+    arrays = dict(np.load(files[".npz"]))
+    if case in ("mim", "simvp"):  # Weights that were trained on BGR take and give RGB.
+        arrays = {key: colours[..., ::-1] for key, colours in arrays.items()}
+        arguments += ("colours=bgr",)
+    check_forecast(arrays, "output", *arguments, tolerance=1e-4)
 
 
+@pytest.mark.usefixtures("direct")
 def test_the_run_scores_fine_tunes_and_exports(caplog):
     _, _, arrays = openstl_vectors.read("convlstm")
     run = vp_keras.import_run("openstl", experiment(Path(), "convlstm"), output="run")
@@ -89,14 +114,14 @@ def test_the_run_scores_fine_tunes_and_exports(caplog):
     assert (run.export("model") / "saved_model.pb").exists()  # It checks itself against the run.
 
 
-def test_physical_data_is_standardised_as_in_training():
-    _, _, arrays = openstl_vectors.read("simvp_gsta")
-    file = experiment(Path(), "simvp_gsta", dataname="weather_t2m_5_625")
+def test_physical_data_is_standardised_as_in_training(uncompiled):
+    _, _, arrays = openstl_vectors.read("convlstm")
+    file = experiment(Path(), "convlstm", dataname="weather_t2m_5_625")
     assert "mean=" in vpk("import", "openstl", file, "-o", "run").stderr
     scale = "range=[100,400]", "mean=280", "std=20", "units=K"
     run = vp_keras.import_run("openstl", file, *scale, output="run")
     forecast = run.predict(280 + 20 * arrays["input"])
-    np.testing.assert_allclose(forecast, 280 + 20 * arrays["output"], rtol=0, atol=1e-3)
+    np.testing.assert_allclose(forecast, 280 + 20 * arrays["output_legacy"], rtol=0, atol=1e-3)
 
 
 def test_options_and_recipe_keys_reach_the_run():

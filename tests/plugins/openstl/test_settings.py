@@ -8,21 +8,14 @@ import numpy as np
 import pytest
 
 from tests import openstl_vectors
-from tests.layers.reference import assert_close
 from tests.openstl_vectors import GOLDEN, NAMES
-from tests.plugins.openstl.saving import experiment, save
+from tests.plugins.openstl.saving import UNUSED, experiment, save
 from vp_keras import UserError, registry
 from vp_keras.recipes import Recipe
 from vpk_openstl.checkpoint import Checkpoint, read_checkpoint
 from vpk_openstl.configs import read_config
 from vpk_openstl.importer import OpenSTL
 
-UNUSED = {
-    "convlstm": r"cell_list\.\d\.conv_(o|last)\.",
-    "predrnnpp": r"conv_o\.",
-    "mim_ln": r"diff\.\d\.conv_last",
-    "tau": "num_batches_tracked",
-}
 CONFIG = '''\
 """As those in OpenSTL's configs folder."""
 method = 'PredRNN'
@@ -46,12 +39,10 @@ def written(path, content):
 
 
 @pytest.mark.parametrize("name", UNUSED)
-def test_every_weight_is_assigned_and_unused_tensors_may_be_nan_or_absent(name):
+def test_unused_tensors_may_be_absent(name):
     tensors, config, _ = openstl_vectors.read(name)
     unused = {key for key in tensors if re.search(UNUSED[name], key)}
     assert unused
-    marked = {key: np.full(v.shape, np.nan if key in unused else 7.0) for key, v in tensors.items()}
-    assert all((each == 7).all() for each in openstl_vectors.build(marked, config).get_weights())
     fewer = {key: tensors[key] for key in tensors.keys() - unused}
     assert convert(fewer, config).recipe == convert(tensors, config).recipe
 
@@ -131,10 +122,21 @@ def test_the_data_set_gives_the_shape_that_a_py_lacks(
     assert (found.recipe["data"]["type"], data.context, data.horizon, data.frame_shape) == expected
 
 
-def test_a_weather_config_is_refused_without_a_range(tmp_path):
-    config = written(tmp_path / "configs/weather/t2m_5_625/P.py", CONFIG)
-    with pytest.raises(UserError, match="standardises weather"):
-        OpenSTL(in_shape=(12, 1, 32, 64)).read(GOLDEN / "predrnn.pth", config)
+@pytest.mark.parametrize(
+    ("checkpoint", "config", "dataname", "named"),
+    [
+        ("a.pth", "configs/weather/t2m_5_625/P.py", None, "weather"),
+        ("a.pth", "P.py", "sevir_vil", "sevir_vil"),
+        ("kinetics400_predrnn.pth", "P.py", None, "kinetics"),
+    ],
+)
+def test_standardised_sets_are_refused_without_a_range(
+    checkpoint, config, dataname, named, tmp_path
+):
+    file = written(tmp_path / checkpoint, (GOLDEN / "predrnn.pth").read_bytes())
+    importer = OpenSTL(dataname=dataname, in_shape=(12, 1, 32, 64))
+    with pytest.raises(UserError, match=f"standardises {named},"):
+        importer.read(file, written(tmp_path / config, CONFIG))
 
 
 def test_the_command_line_beats_the_config_which_beats_the_experiments_file(tmp_path):
@@ -167,15 +169,6 @@ def test_bad_configs_are_refused_and_never_run(name, content, message, tmp_path,
     with pytest.raises(UserError, match=message):
         read_config(written(Path(name), content))
     assert not Path("touched").exists()
-
-
-@pytest.mark.parametrize("case", ["mim", "simvp"])
-def test_bgr_weights_take_rgb(case):
-    stem = GOLDEN / "cases" / case
-    tensors = read_checkpoint(stem.with_suffix(".pth")).tensors
-    model = openstl_vectors.build(tensors, read_config(stem.with_suffix(".py")), colours="bgr")
-    frames, expected = (rgb[..., ::-1] for rgb in np.load(stem.with_suffix(".npz")).values())
-    assert_close(model(frames, horizon=2), expected[:, :2])
 
 
 def test_only_openstls_human36m_is_taken_for_bgr():
