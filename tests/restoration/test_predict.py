@@ -214,6 +214,11 @@ def test_a_failure_leaves_every_file_as_it_was(run, tmp_path, source, output, me
     assert snapshot(tmp_path) == before
 
 
+def test_a_context_is_refused_since_it_would_change_nothing(run):
+    with pytest.raises(UserError, match=r"data\.context"):
+        run.predict(SCENE, "data.context=2")
+
+
 def test_shuffled_stamps_come_out_in_order_with_the_sound(run, real_data, tmp_path):
     source = real_data / "clips" / "ucf101_sample.avi"
     output = run.predict_to(source, ["output.qp=51"], tmp_path / "out.mp4")

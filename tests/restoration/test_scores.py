@@ -75,6 +75,23 @@ def test_some_frames_are_scored_from_their_true_neighbours(run, videos):
     assert "psnr_std" not in scores["metrics"]
 
 
+def test_black_frames_that_the_codec_leaves_exact_do_not_swamp_the_gain(run, tmp_path):
+    lengths = {"a": (2, 0), "b": (2, 0), "c": (6, 2), "d": (3, 3)}
+    for seed, (name, (length, black)) in enumerate(lengths.items()):
+        frames = toy.scenery(length, 64, 64, 10 + seed)
+        frames[:black] = 0
+        toy.write(tmp_path / f"{name}.mkv", frames, codec="ffv1")
+    scores = run.evaluate(*overrides(tmp_path))
+    with np.errstate(divide="ignore"):
+        (after, before), _ = curves(run, tmp_path)
+    assert np.isinf(before[0, :2]).all() and np.isfinite(after[0]).all()
+    expected = (after - before)[0, 2:].mean(), after[0, 2:].std()
+    found = scores["metrics"]["delta_psnr"], scores["metrics"]["psnr_std"]
+    assert found == pytest.approx(expected, abs=1e-4)
+    assert scores["sequences"]["d.mkv"]["metrics"]["delta_psnr"] is None
+    assert "leave out: 5." in scores["protocol"]["notes"][-1]
+
+
 def test_fluctuation_pairs_each_peak_with_its_nearest_valley():
     curve = np.array([30, 34, 33, 32, 29, 31, 31, 30.5, 30, 35])
     # The peak of 34 and the flat one of 31 are both nearest to the valley of 29.

@@ -13,7 +13,7 @@ import numpy as np
 from vp_keras.api import restored_files
 from vp_keras.api.restored_files import Restored
 from vp_keras.api.run import Run, Source
-from vp_keras.data.inputs import Context, InputOptions
+from vp_keras.data.inputs import Context
 from vp_keras.data.reels import Reel, Shot, reels_of
 from vp_keras.data.video_copy import CONTAINERS, VideoOptions
 from vp_keras.description import Description
@@ -109,14 +109,13 @@ class RestorerRun(Run):
     def _open(
         self, source: Source, overrides: Sequence[str]
     ) -> tuple[list[Reel], bool, Description]:
-        options = from_overrides(InputOptions, "An input", "data", overrides)
-        # What picked out the training files says nothing of an input.
-        options.layout["pattern"] = options.layout["pattern"] or "*"
-        try:
+        with self._input_options(overrides) as options:
+            if options.facts["context"]:
+                raise OptionError("context", "A restorer reads as many frames as its model needs.")
+            # What picked out the training files says nothing of an input.
+            options.layout["pattern"] = options.layout["pattern"] or "*"
             data = options.applied_to(self.data)
             return *reels_of(source, data), data
-        except OptionError as error:
-            raise UserError(f"data.{error}") from error
 
     def _arrays(self, reels: list[Reel], clip: bool) -> Iterator[np.ndarray]:
         limits = self.data.range if clip else None

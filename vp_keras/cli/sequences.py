@@ -8,8 +8,9 @@ SHOWN = "delta_psnr", "delta_ssim", "luma_psnr", "psnr_std", "psnr_pvd"
 
 def heading(scores: dict[str, Any]) -> str:
     protocol, videos = scores["protocol"], len(scores["sequences"])
+    frames = protocol["clips"]
     scope = (
-        f"{protocol['clips']:,} whole frames of {videos:,} {protocol['split']} "
+        f"{frames:,} whole frame{'s' * (frames > 1)} of {videos:,} {protocol['split']} "
         f"video{'s' * (videos > 1)}. Luma is {protocol['luma']}."
     )
     return " ".join([scope, *protocol["notes"]])

@@ -4,11 +4,14 @@ import numpy as np
 
 from vp_keras.data.yuv import luma
 from vp_keras.description import Description, Task
-from vp_keras.metrics import PSNR, SSIM, Case, Metric, Score
+from vp_keras.metrics import MSE, PSNR, SSIM, Case, Metric, Score
 
 
 class Gain(Metric):
-    """A score of the restored luma, less that of the degraded luma, which is a case's context."""
+    """A score of the restored luma, less that of the degraded luma, which is a case's context.
+
+    A frame that the codec left exact, as it may a black one, is left out: its PSNR is infinite.
+    """
 
     higher_is_better = True
     tasks: tuple[Task, ...] = ("restoration",)
@@ -20,11 +23,9 @@ class Gain(Metric):
     def clip_sums(self, case: Case) -> np.ndarray:
         truth, (low, high) = scored_planes(case.truth)[None], case.range
         degraded = np.where(np.isnan(case.truth), np.nan, case.context.astype("float64"))
-        after, before = (
-            self.score(truth, scored_planes(frames)[None], high - low)[0]
-            for frames in (case.samples[0], degraded)
-        )
-        kept = ~np.isnan(before)
+        planes = [scored_planes(frames)[None] for frames in (case.samples[0], degraded)]
+        after, before = (self.score(truth, each, high - low)[0] for each in planes)
+        kept = MSE()(truth, planes[1], high - low)[0] > 0
         return np.array([(after - before)[kept].sum(), after[kept].sum(), kept.sum()])
 
     def from_sums(self, sums: np.ndarray) -> dict[str, Score]:

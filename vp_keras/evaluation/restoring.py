@@ -41,16 +41,24 @@ class Record:
     def __init__(self, scheme: Scheme) -> None:
         self.tally, self.peak = Tally(scheme), scheme.range[1] - scheme.range[0]
         self.curve: list[float] = []
+        self.exact = 0  # Frames that the codec left as they were, which are not on the curve.
 
     def add(self, degraded: np.ndarray, clean: np.ndarray, answer: np.ndarray) -> None:
         self.tally.add(degraded[None], clean[None], answer[None, None])
-        planes = (scored_planes(x.astype("float64"))[None, None] for x in (clean, answer))
-        self.curve.append(PSNR()(next(planes), next(planes), self.peak).item())
+        given, truth, restored = (
+            scored_planes(frame.astype("float64"))[None, None]
+            for frame in (degraded, clean, answer)
+        )
+        if np.array_equal(given, truth):
+            self.exact += 1
+        else:
+            self.curve.append(PSNR()(truth, restored, self.peak).item())
 
     def scores(self, frames: int) -> Scores:
         """Fluctuation needs all of the video's `frames`."""
         scores = {name: score.value for name, score in self.tally.scores().items()}
-        return scores | (fluctuation(np.array(self.curve)) if len(self.curve) == frames > 1 else {})
+        whole = len(self.curve) == frames - self.exact > 1
+        return scores | (fluctuation(np.array(self.curve)) if whole else {})
 
 
 class RestorationEvaluation(Evaluation):
@@ -91,10 +99,11 @@ class RestorationEvaluation(Evaluation):
                         details[label].append(frame[part].copy())
                 done += 1
                 on_progress(done, count)
-            if before.curve:
+            if video.name not in self.before:
                 self.before[video.name] = before.scores(len(video.clean))
             sequences[video.name] = {
                 "frames": len(video.scored),
+                "exact_frames": after.exact,
                 "frame_shape": list(video.clean.shape[1:]),
                 "metrics": after.scores(len(video.clean)),
                 self.baseline: self.before[video.name],
@@ -126,6 +135,9 @@ class RestorationEvaluation(Evaluation):
             return {name: mean_of_defined(each.get(name) for each in every) for name in names}
 
         largest = max((sequence["frame_shape"] for sequence in sequences.values()), key=np.prod)
+        notes = list(self.notes)
+        if exact := sum(sequence["exact_frames"] for sequence in sequences.values()):
+            notes.append(f"Frames that the codec left exact, and luma scores leave out: {exact:,}.")
         return {
             "metrics": mean("metrics"),
             "by_lead": {},
@@ -134,6 +146,7 @@ class RestorationEvaluation(Evaluation):
             "sequences": sequences,
             "protocol": self.protocol()
             | {
+                "notes": notes,
                 "frame_shape": largest,
                 "luma": which_luma(self.data),
                 "clipped": True,
