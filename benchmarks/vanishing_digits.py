@@ -3,8 +3,8 @@
     python -m benchmarks.vanishing_digits data.path=path/to/mnist -o runs/vanishing
 
 An argument with `=` overrides every recipe, as in `eval.split=validation`. Prints a Markdown table,
-and keeps each run and a picture of its slots in the output folder. A trained run is not trained
-again. With several digits, as in `dive/two_digits`, it also measures whether slots separate them.
+and keeps each run and a picture of its slots in the output folder. A trained run is only
+scored. With several digits, as in `dive/two_digits`, it also measures whether slots separate them.
 """
 
 import argparse
@@ -25,10 +25,7 @@ def measure(name, overrides, seed, output):
     """Returns the scores of one run, and those of the baselines."""
     recipe = Recipe(name, overrides)
     folder, (parts, _) = output / f"{recipe.short_name}-{seed}", recipe.build()
-    if (folder / "scores.json").exists():
-        run = vp_keras.load(folder)
-    else:
-        run = vp_keras.train(name, *overrides, f"train.seed={seed}", output=folder)
+    run = vp_keras.train(name, *overrides, f"train.seed={seed}", output=folder)
     scores = json.loads(run.folder.scores.read_bytes())
     clips = parts.data.splits().by_name()[scores["protocol"]["split"]]
     slots.picture(run.model, clips).save(folder.with_suffix(".png"))

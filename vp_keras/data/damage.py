@@ -75,7 +75,7 @@ class DropFrames(Damage):
         self.keep_first, self.keep_last = keep_first, keep_last
 
     def __str__(self) -> str:
-        return f"{self.chance:.0%} of clips lose {self.count} of its frames"
+        return f"{self.count} of its frames dropped in {self.chance:.0%} of clips"
 
     def check(self, data: Description) -> Description:
         if (kept := max(1, self.keep_first + self.keep_last)) + self.count > data.context:
@@ -110,8 +110,8 @@ class Occlude(Damage):
         self.share, self.count = share, count
 
     def __str__(self) -> str:
-        area = self.share[0] * self.share[1]
-        return f"{self.chance:.0%} of clips lose {area:.0%} of {self.count or 'all'} of its frames"
+        area, count = self.share[0] * self.share[1], self.count or "each"
+        return f"{area:.0%} of {count} of its frames hidden in {self.chance:.0%} of clips"
 
     def check(self, data: Description) -> Description:
         count = self.count or data.context

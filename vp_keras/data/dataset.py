@@ -141,7 +141,7 @@ class Dataset(Component):
             _Damaged(clips, data, self.damage, number)
             for number, clips in enumerate(splits.by_name().values())
         )
-        note = f"Each clip's context is damaged: {'; '.join(map(str, self.damage))}."
+        note = f"The context is damaged: {'; '.join(map(str, self.damage))}."
         return Splits(with_complete(data), train, validation, test, (*splits.notes, note))
 
     def open(self) -> Splits:
