@@ -22,7 +22,10 @@ def _activate(x: Tensor, bias: Tensor, gamma: Tensor, beta: Tensor, *skip: Tenso
     """With four times `gamma`'s channels, each pixel of `x` becomes a square of four."""
     (count, height, width, _), channels = ops.shape(x), gamma.shape[0]
     if up := bias.shape[0] != channels:
-        x, bias = ops.reshape(x + bias, (count, height, -1, channels)), ops.zeros_like(gamma)
+        x, bias = (
+            ops.reshape(x + bias, (count, height, -1, channels)),
+            ops.zeros(gamma.shape, gamma.dtype),
+        )
     x = group_norm(x, bias, gamma, beta)
     x = x * ops.sigmoid(x)
     if up:
