@@ -79,11 +79,11 @@ def draw(run: vp_keras.Run, blocks: int) -> None:
 
 
 def measure(name: str, seed: int, overrides: list[str], output: Path) -> dict[str, dict]:
-    """Trains on three blocks, and scores each height that the model can take."""
+    """Trains on three blocks, and for the first seed scores each height that the model takes."""
     path = output / f"{Recipe(name).short_name}-{seed}"
     run = vp_keras.train(name, *overrides, f"train.seed={seed}", output=path)
     found = {"3": figures(json.loads(run.folder.scores.read_text()))}
-    heights = HEIGHTS if run.model.model.open_axes else HEIGHTS[:1]
+    heights = HEIGHTS if seed == 0 and run.model.model.open_axes else HEIGHTS[:1]
     for blocks in heights[1:]:
         found[str(blocks)] = figures(run.evaluate(*of_height(blocks), "eval.hindsight=false"))
     for blocks in heights[::2] if seed == 0 else ():
@@ -139,7 +139,10 @@ def main() -> None:
     print_table("References", {at: {k: [v] for k, v in row.items()} for at, row in known.items()})
     for blocks in map(str, HEIGHTS):
         rows = {
-            f"`{name}`": {key: [seed[blocks][key] for seed in seeds] for key in seeds[0][blocks]}
+            f"`{name}`": {
+                key: [seed[blocks][key] for seed in seeds if blocks in seed]
+                for key in seeds[0][blocks]
+            }
             for name, seeds in results.items()
             if blocks in seeds[0]
         }
