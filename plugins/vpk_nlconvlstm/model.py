@@ -64,7 +64,7 @@ class NLConvLSTM(Restorer):
             shared = {"kernel_size": SIDE, "use_bias": True, "dtype": self.dtype_policy}
             if warp == "none":
                 return ConvLSTMCell(filters, **shared)
-            options = {"block_size": block_size, "blocks": blocks, "beta": beta}
+            options: dict[str, Any] = {"block_size": block_size, "blocks": blocks, "beta": beta}
             return NLConvLSTMCell(filters, warp=warp, **options, **shared)
 
         self.cells = [make_cell(), make_cell()] if reach else []  # Forwards, then backwards.
