@@ -82,7 +82,7 @@ class MissingClips(DigitClips):
         digits[~present] = 0
         if self.options.scenario == "occluded":
             digits[:, :, : digits.shape[2] // 2] = 0
-            present = digits.any(axis=(2, 3))
+            present = digits.max(axis=(2, 3)) > 0
         return digits.max(axis=0)[..., None], complete[..., None], present
 
     def apart(self, number: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:

@@ -11,7 +11,7 @@ from vp_keras.typing import Shape, Tensor
 from vpk_dive.vectors import INIT_DEVIATION
 
 SMALLEST_SIDE = 4
-STRIDED = {"kernel_size": 4, "init_limit": INIT_DEVIATION * math.sqrt(3)}
+STRIDED: dict[str, Any] = {"kernel_size": 4, "init_limit": INIT_DEVIATION * math.sqrt(3)}
 
 
 def map_shapes(image_shape: Shape, filters: int) -> list[Shape]:

@@ -229,3 +229,9 @@ def test_options_that_cannot_work_are_refused():
         DIVE(scale=3, scale_limits=(4, 5))
     with pytest.raises(OptionError, match="under the frame's height"):
         built(hidden_rows=16)
+
+
+def test_mixed_precision_gives_nearly_the_same_loss():
+    full, mixed = (built(DDPAE, objects=1, dtype=dtype) for dtype in ("float32", "mixed_bfloat16"))
+    expected, terms = (each.loss_terms({"frames": CLIPS}, STEP) for each in (full, mixed))
+    assert_close(sum(terms.values()), sum(expected.values()), 0.02)
