@@ -2,6 +2,7 @@ import keras
 import numpy as np
 import pytest
 
+from vp_keras import backend
 from vp_keras.optimizers import SGD, StepDecay
 
 # From PyTorch's SGD(lr=0.1, momentum=0.9, weight_decay=0.5) with StepLR(2, 0.1), on sum(w³).
@@ -11,8 +12,10 @@ PYTORCH_WEIGHTS = [0.09004981070756912, -12.170270919799805]
 def test_sgd_matches_pytorch():
     weight = keras.Variable([1.0, -2.0])
     optimizer = SGD(weight_decay=0.5, learning_rate=StepDecay(0.1, every=2)).make(total=4)
+    optimizer.build([weight])
+    step = backend.compile_function(lambda: optimizer.apply([3 * weight**2], [weight]), xla=False)
     for _ in range(4):
-        optimizer.apply([3 * weight * weight], [weight])
+        step()
     assert weight.numpy() == pytest.approx(PYTORCH_WEIGHTS, rel=1e-5)
 
 

@@ -40,7 +40,7 @@ class _Momentum(keras.optimizers.SGD):
     """
 
     def __init__(self, penalty: float, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
+        super().__init__(name="sgd", **kwargs)
         self.penalty = penalty
 
     def update_step(self, gradient: Tensor, variable: keras.Variable, rate: Tensor) -> None:
