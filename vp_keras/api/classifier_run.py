@@ -65,6 +65,8 @@ class ClassifierRun(Run):
                 f"This run classifies, so it cannot write {output}. Name a "
                 f"{', '.join(SUFFIXES)} file, or leave out -o."
             )
+        if output:
+            self.check_output(source, output)
         subjects = self._subjects(source, overrides)
         probabilities = self._probabilities(subjects)
         answers = {

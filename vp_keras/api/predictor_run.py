@@ -86,6 +86,7 @@ class PredictorRun(Run):
         if output is None:
             raise UserError("Name the output with -o, such as -o forecast.mp4.")
         outputs.check_target(output)
+        self.check_output(source, output)
         if impute:
             if horizon is not None or samples is not None or seed:
                 raise UserError("--impute takes no --horizon, --samples or --seed.")

@@ -100,11 +100,7 @@ class RestorerRun(Run):
 
     def _check_target(self, source: Source, target: Path) -> None:
         restored_files.check_target(target)
-        named = isinstance(source, str | os.PathLike) and Path(source)
-        if named and target.exists() and target.resolve().is_relative_to(named.resolve()):
-            raise UserError(f"{target} is the input. Write the result somewhere else.")
-        if self.depends_on(target):
-            raise UserError(f"{target} is the run's weights or data. Write the result elsewhere.")
+        self.check_output(source, target)
 
     def _open(
         self, source: Source, overrides: Sequence[str]

@@ -160,6 +160,14 @@ class Run:
         """Writes `folder/<next version>` as `savedmodel` or `onnx`, checks it, and returns it."""
         return writing.export(self.model, self._inference, Path(folder), format)
 
+    def check_output(self, source: Source, output: Path) -> None:
+        """Refuses an `output` that would replace the input, or something that the run needs."""
+        named = isinstance(source, str | os.PathLike) and Path(source)
+        if named and output.exists() and output.resolve().is_relative_to(named.resolve()):
+            raise UserError(f"{output} is the input. Write the result somewhere else.")
+        if self.depends_on(output):
+            raise UserError(f"{output} is the run's weights or data. Write the result elsewhere.")
+
     def depends_on(self, file: Path) -> bool:
         """Whether `file` is the run's weights or some of its training data."""
         places = [self.folder.weights.resolve(), self._data_path]

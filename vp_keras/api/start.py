@@ -34,7 +34,8 @@ def init(
         data: The videos, frames or arrays.
         overrides: What the files cannot tell, such as `data.axes=NTCHW`, or any other choice.
         output: The recipe's file, which must be new.
-        model: The name of a predictor. Default: `mim`.
+        model: A model's name, which also decides the task. Default: `mim`, or `cpnet` for a
+            folder per class.
 
     Returns:
         What `check` returns for that recipe, and `findings` about the files.

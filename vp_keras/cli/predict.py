@@ -41,12 +41,8 @@ def command(
     Entities' centres can be a CSV file, as in data.centres=FILE.csv. A restorer also writes .mkv,
     .mov and .yuv, and takes output.qp=N and output.codec=hevc.
     """
-    if output and output.exists() and output.resolve().is_relative_to(source.resolve()):
-        raise UserError(f"{output} is the input. Write the result somewhere else.")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Clears a half-written output.
     trained = vp_keras.load(run)
-    if output and trained.depends_on(output):
-        raise UserError(f"{output} is the run's weights or data. Write the result elsewhere.")
     task = trained.data.task
     options = {"horizon": horizon, "samples": samples, "seed": seed or None}
     options = {k: v for k, v in (options | {"impute": impute or None}).items() if v is not None}

@@ -20,6 +20,7 @@ from vp_keras.typing import Batch, Tensor
 FILE = "model.onnx"
 OPSET = 18  # The first with the bitwise operations that the noise needs.
 TOLERANCE = 1e-4
+RENAMED = "predicted_"  # An output cannot have the name of an input.
 
 
 def write(model: InUnits, inference: Inference, folder: Path) -> None:
@@ -32,7 +33,10 @@ def write(model: InUnits, inference: Inference, folder: Path) -> None:
         names = [each.name for each in session.get_outputs()]
 
         def run(**given: Tensor) -> Batch:
-            return dict(zip(names, session.run(names, given), strict=True))
+            return {
+                n.removeprefix(RENAMED): v
+                for n, v in zip(names, session.run(names, given), strict=True)
+            }
 
         check({_signature(model): run}, model, inference, TOLERANCE)
         # A conversion can be right for the trained sizes alone.
@@ -73,7 +77,10 @@ def _converted(model: InUnits) -> Any:
     with forced_algorithm("direct"):
         traced = function.get_concrete_function(*specs.values())
     inputs = {each.name: name for each, name in zip(traced.inputs, specs, strict=False)}
-    outputs = {each.name: name for name, each in traced.structured_outputs.items()}
+    outputs = {
+        each.name: RENAMED + name if name in specs else name
+        for name, each in traced.structured_outputs.items()
+    }
     outputs = dict(sorted(outputs.items(), key=lambda pair: pair[1] != "prediction"))
     frozen = tf_loader.from_function(traced, list(inputs), list(outputs))
     with tf.Graph().as_default() as graph:

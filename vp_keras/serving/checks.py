@@ -14,6 +14,7 @@ from vp_keras.serving.limits import Limits, Refusal
 from vp_keras.typing import Batch
 
 FRAMES = "frames", "frame"
+WHOLE_FRAMES = 8  # Of the largest size, where a model holds the features of a whole clip.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -62,8 +63,10 @@ def checked(asked: Asked, data: Description | None, limits: Limits) -> Work:
     if data and (data.task != "prediction" or asked.signature.name == "impute"):
         # These read every frame that they are given.
         length = inputs["frames"].shape[1]
-        if length > (most := max(limits.horizon, data.context)):
-            raise Refusal(413, f"A clip may have {most:,} frames, not {length:,}.")
+        fitting = min(limits.horizon, WHOLE_FRAMES * limits.pixels // pixels)
+        if length > (most := max(fitting, data.context)):
+            raise Refusal(413, f"A clip of this size may have {most:,} frames, not {length:,}.")
+        pixels *= -(-length // WHOLE_FRAMES)
         values = clips * (len(data.classes) or length * frame_values)
     return Work(inputs, clips, horizon, max(1, min(limits.batch, limits.pixels // pixels)), values)
 

@@ -90,6 +90,8 @@ def _from_arrays(given: Any, media: str, query: Mapping[str, str], model: Servab
     _check_names("The query", query, ["signature_name", *PER_CLIP])
     names = {*query, *(given if media == NPZ else ())}
     implied = "forecast" if names & {*PER_CLIP} else ""
+    if implied and model.data and model.data.task != "prediction":
+        raise UserError(f"This model is for {model.data.task}, and takes no horizon or seed.")
     signature = model.signature(query.get("signature_name", implied))
     tensors = [name for name in signature.inputs if name not in PER_CLIP]
     if media == NPY and len(tensors) != 1:
