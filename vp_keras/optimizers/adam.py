@@ -50,9 +50,6 @@ class _Adam(keras.optimizers.Adam):
     Keras adds it before, which makes it 32 times larger at first and slows small gradients.
     """
 
-    def __init__(self, *args: Any, name: str = "adam", **kwargs: Any) -> None:
-        super().__init__(*args, name=name, **kwargs)
-
     def update_step(self, gradient: Tensor, variable: Any, learning_rate: Tensor) -> None:
         number = ops.cast(self.iterations + 1, "float32")
         correction = ops.sqrt(1 - self.beta_2**number)
@@ -83,4 +80,4 @@ class Adam(Optimizer):
         self.options = {"beta_1": beta_1, "beta_2": beta_2, "epsilon": epsilon}
 
     def make(self, total: int) -> keras.optimizers.Optimizer:
-        return _Adam(self.rate(total), **self.options)
+        return _Adam(self.rate(total), name="adam", **self.options)
