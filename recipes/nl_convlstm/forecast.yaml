@@ -1,4 +1,4 @@
-# Two non-local cells as a forecaster, on digits drawn on the spot. It trains in about a minute.
+# Two non-local cells as a forecaster, on digits drawn on the spot.
 extends: convlstm/tiny
 model:
   type: recurrent
