@@ -17,7 +17,7 @@ test: $(VENV)/.installed-dev
 # The plugins that need an extra, and a slice of the core on the older Keras that comes with them.
 test-extras: $(EXTRAS_VENV)/.installed-extras
 	VPK_REQUIRE_EXTRAS=1 $(EXTRAS_VENV)/bin/pytest tests/plugins/kerascv tests/plugins/tfio \
-		tests/data/test_transforms.py tests/restoration/test_pairs.py \
+		tests/data/test_transforms.py tests/restoration/test_pairs.py tests/plugins/nlconvlstm \
 		tests/models/test_openstl_vectors.py tests/runs/test_stored_runs.py
 
 # Uses a built wheel, or FROM=git+file://..., in a new environment outside the checkout.

@@ -61,7 +61,10 @@ def test_models(name, tmp_path):
         model, clips = small("models", name), CLIPS[:, :2]
     else:
         model, clips = Recipe(f"{name}/tiny").build()[0].model, normal(2, 2, 8, 16, 1)
-    check_in_keras(lambda x: model(x, horizon=2), clips, tmp_path)
+    if model.task == "classification":
+        model.classes = 3
+    options = {"horizon": 2} if model.task == "prediction" else {}
+    check_in_keras(lambda x: model(x, **options), clips, tmp_path)
 
 
 def test_a_list_of_cells_with_per_pixel_weights(tmp_path):
