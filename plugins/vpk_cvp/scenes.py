@@ -4,14 +4,12 @@
 entities that are there and 0 for the others.
 """
 
-import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from keras import ops
 
-from vp_keras import backend
 from vp_keras.layers import Convolution, Layer, crop_boxes, paste_boxes
 from vp_keras.typing import Shape, Tensor
 from vpk_cvp.blocks import Head, Ladder, Norm, doubled, halved, images, merged, unmerged
@@ -31,16 +29,6 @@ def fusion_weights(masks: Tensor, power: float) -> tuple[Tensor, Tensor]:
     odds = odds if power == 1 else ops.exp(power * ops.log(ops.maximum(odds, 1e-7)))
     background = 1 / (1 + ops.sum(odds, axis=2))
     return odds * background[:, :, None], background
-
-
-@functools.cache
-def _fusion(power: float) -> Callable[..., tuple[Tensor, Tensor]]:
-    @backend.fused
-    def fuse(patches: Tensor, masks: Tensor, background: Tensor) -> tuple[Tensor, Tensor]:
-        shares, rest = (ops.cast(each, patches.dtype) for each in fusion_weights(masks, power))
-        return ops.sum(shares * patches, axis=2) + rest * background[:, None], shares
-
-    return fuse
 
 
 class Scene(Layer):
@@ -164,8 +152,8 @@ class Entities(Scene):
             paste_boxes(each, centres, self.half_sizes, self.canvas)
             for each in (unmerged(patches, leading), masks * shown[..., None, None, None])
         )
-        x, shares = _fusion(self.mask_power)(patches, masks, background)
-        x = merged(x)
+        shares, rest = (ops.cast(w, patches.dtype) for w in fusion_weights(masks, self.mask_power))
+        x = merged(ops.sum(shares * patches, axis=2) + rest * background[:, None])
         if REFINING[self.fusion]:
             x = doubled(self.refine(x, size=halved(self.size, 1), training=training), self.size)
         if self.fusion != "pixel":
