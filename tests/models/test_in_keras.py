@@ -41,7 +41,8 @@ def check_in_keras(apply, x, tmp_path):
 @pytest.mark.parametrize("name", registry.names("layers"))
 def test_layers(name, tmp_path):
     options = {"inverse_dwt_1d": {"length": 6}, "inverse_dwt_2d": {"size": (12, 7)}}.get(name, {})
-    check_in_keras(small("layers", name, **options), FRAMES, tmp_path)
+    x = normal(2, 3, 4, 4, 8) if name == "cp_module" else FRAMES
+    check_in_keras(small("layers", name, **options), x, tmp_path)
 
 
 @pytest.mark.parametrize("name", registry.names("cells"))
@@ -60,7 +61,8 @@ def test_models(name, tmp_path):
     if issubclass(registry.load("models", name), CellStack):
         model, clips = small("models", name), CLIPS[:, :2]
     else:
-        model, clips = Recipe(f"{name}/tiny").build()[0].model, normal(2, 2, 8, 16, 1)
+        model = Recipe(f"{name}/tiny").build()[0].model
+        clips = normal(2, 2, max(8, model.multiple), 16, 1)
     if model.task == "classification":
         model.classes = 3
     options = {"horizon": 2} if model.task == "prediction" else {}
