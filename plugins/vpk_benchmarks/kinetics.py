@@ -6,7 +6,7 @@ from typing import Any
 from vp_keras.data import Views
 from vp_keras.errors import UserError
 from vp_keras.typing import FrameCount
-from vpk_benchmarks.label_lists import ListedVideos, Row, plain, table
+from vpk_benchmarks.label_lists import ListedVideos, Lists, Row, plain, table
 
 COLUMNS = ("youtube id", "time start", "time end")
 
@@ -59,5 +59,5 @@ class Kinetics(ListedVideos):
             rows.append(Row(names, named.get("label", ""), place, group=video))
         return rows
 
-    def class_names(self, folder: Path, rows: list[Row]) -> list[str]:
-        return sorted({plain(row.label): row.label for row in rows if row.label}.values())
+    def class_names(self, folder: Path, listed: Lists) -> list[str]:
+        return sorted({plain(r.label): r.label for r in listed["train"] if r.label}.values())

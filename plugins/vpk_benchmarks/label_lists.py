@@ -47,6 +47,10 @@ class Row(NamedTuple):
     group: str | None = None
 
 
+Lists = dict[str, list[Row]]
+"""The rows of the `train` list, and of each held-out one that is used."""
+
+
 class ListedVideos(LabelledVideos):
     """A published set. Videos that are listed but missing are counted, and left out.
 
@@ -77,7 +81,7 @@ class ListedVideos(LabelledVideos):
     def rows(self, file: Path) -> list[Row]:
         raise NotImplementedError
 
-    def class_names(self, folder: Path, rows: list[Row]) -> list[str]:
+    def class_names(self, folder: Path, listed: Lists) -> list[str]:
         """Returns them in the order of their published ids."""
         raise NotImplementedError
 
@@ -111,7 +115,7 @@ class ListedVideos(LabelledVideos):
         if self.score_on == "test":
             splits = {role: role for role in ("train", "validation", "test")}
         listed = {role: self._labelled_rows(folder, role) for role in splits}
-        classes = self.class_names(folder, listed["train"])
+        classes = self.class_names(folder, listed)
         known = {plain(name): name for name in classes}
         if len(known) < len(classes):
             raise UserError(f"The labels in {folder} name a class twice.")

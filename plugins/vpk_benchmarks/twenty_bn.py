@@ -7,7 +7,15 @@ from typing import Any
 from vp_keras.data import Views
 from vp_keras.errors import UserError
 from vp_keras.typing import FrameCount, Side
-from vpk_benchmarks.label_lists import ListedVideos, Row, numbered_rows, plain, table, text_of
+from vpk_benchmarks.label_lists import (
+    ListedVideos,
+    Lists,
+    Row,
+    numbered_rows,
+    plain,
+    table,
+    text_of,
+)
 
 
 class TwentyBN(ListedVideos):
@@ -33,6 +41,7 @@ class Jester(TwentyBN):
     """Jester's `train.csv`, `validation.csv` and `labels.csv`, and frames as `<id>/00001.jpg`.
 
     The lists' names may begin with `jester-v1-`. The labels' lines give the order of the classes.
+    Those above the first that any video has are taken as a heading.
     """
 
     title, suffix = "Jester", ".csv"
@@ -45,9 +54,12 @@ class Jester(TwentyBN):
     def rows(self, file: Path) -> list[Row]:
         return numbered_rows(file)
 
-    def class_names(self, folder: Path, rows: list[Row]) -> list[str]:
-        names = []
+    def class_names(self, folder: Path, listed: Lists) -> list[str]:
+        used = {plain(row.label) for rows in listed.values() for row in rows}
+        names: list[str] = []
         for place, (name, *rest) in table(self.list_file(folder, "labels")):
+            if not names and plain(name) not in used:
+                continue
             if rest:
                 raise UserError(f"{place}: a line must hold one class's name and nothing else.")
             names.append(name)
@@ -83,7 +95,7 @@ class SomethingSomething(TwentyBN):
             rows.append(Row((str(entry["id"]),), str(entry.get("template") or ""), place))
         return rows
 
-    def class_names(self, folder: Path, rows: list[Row]) -> list[str]:
+    def class_names(self, folder: Path, listed: Lists) -> list[str]:
         ids = _json(file := self.list_file(folder, "labels"))
         if isinstance(ids, dict) and all(str(each).isdecimal() for each in ids.values()):
             return sorted(ids, key=lambda name: int(ids[name]))

@@ -114,6 +114,15 @@ def test_a_list_that_a_spreadsheet_saved_reads_the_same(tmp_path, change):
     assert stamps(Kinetics(path=tmp_path, **SMALL).open()) == expected(SPORTS)
 
 
+@pytest.mark.parametrize("heading", ["", "label\n", "Jester, version 1\n\nname\n"])
+def test_a_heading_above_jesters_labels_is_no_class(tmp_path, heading):
+    jester(tmp_path)
+    names = ("Thumb Up", GESTURES[0], "Unused", GESTURES[1])
+    put(tmp_path / "jester-v1-labels.csv", heading + "\n".join(names))
+    put(tmp_path / "jester-v1-validation.csv", "6;Thumb Up\n")  # It has no training video.
+    assert Jester(path=tmp_path).describe().classes == names
+
+
 def test_a_fault_in_a_list_is_named_with_its_line(tmp_path):
     jester(tmp_path)
     file = tmp_path / "jester-v1-validation.csv"
