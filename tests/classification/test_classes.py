@@ -34,7 +34,9 @@ def test_each_class_gives_its_last_videos_to_each_held_out_split(tmp_path):
     assert "Classes with no test video: 1, such as 'train'." in splits.notes
 
 
-@pytest.mark.parametrize("form", ["{split}/{name}/{number}", "{name}/{split}/{number}"])
+@pytest.mark.parametrize(
+    "form", ["{split}/{name}/{number}", "{name}/{split}/{number}", "{split}_set/{name}/{number}"]
+)
 def test_split_folders_are_kept_and_the_missing_one_comes_from_training(tmp_path, form):
     places = [(split, name) for name in "ab" for split in ("Test", "train", "train")]
     write(tmp_path, *(form.format(split=s, name=c, number=n) for n, (s, c) in enumerate(places)))

@@ -1,5 +1,7 @@
 """Which task `vpk init` takes a folder to be for."""
 
+import itertools
+
 import numpy as np
 import pytest
 
@@ -65,6 +67,16 @@ def test_a_clip_spans_much_of_a_video_and_a_person_stays_in_one_split(tmp_path):
     draft = draft_recipe(tmp_path, [], None)
     assert [draft.data[key] for key in ("context", "frame_stride", "channels")] == [8, 3, 1]
     assert [len(clips) for clips in draft.splits.by_name().values()] == [4, 4, 4]
+
+
+@pytest.mark.parametrize(("tested", "counts"), [(9, [4, 4, 2]), (0, [6, 2, 2])])
+def test_people_are_kept_apart_beside_a_test_folder_unless_it_mixes_them(tmp_path, tested, counts):
+    takes = [*(("train", person) for person in (0, 1, 0, 1)), ("test", tested)]
+    for number, (name, (split, person)) in enumerate(itertools.product(("run", "walk"), takes)):
+        stamped(tmp_path / split / name / f"take{number}_person{person}.mkv", number)
+    draft = draft_recipe(tmp_path, [], None)
+    assert [len(clips) for clips in draft.splits.by_name().values()] == counts
+    assert any("flatter" in finding for finding in draft.findings) == (tested == 0)
 
 
 def test_kth_is_recognised_before_its_folders_are_taken_for_classes(tmp_path):

@@ -18,13 +18,15 @@ SPLIT_FOLDERS = {
     "test": ("test", "testing"),
 }
 SPLIT_OF = {name: split for split, names in SPLIT_FOLDERS.items() for name in names}
+SPLIT_ENDING = re.compile("[-_ ]?(set|data|dataset|split|videos|clips)$")
 
 
 class Classes(LabelledVideos):
     """A folder for each class, which holds its videos or its folders of frames at any depth.
 
-    Folders named `train`, `val` and `test`, just above or below those, are the splits. Any that
-    is missing is taken from the training videos: the last of each class, by name.
+    Folders named `train`, `val` and `test`, or such as `train_set`, just above or below those, are
+    the splits. Any that is missing is taken from the training videos: the last of each class, by
+    name.
 
     Args:
         test: The share of each class's training videos that is scored, unless the files have a
@@ -90,7 +92,7 @@ def places(recordings: list[Recording], root: Path) -> list[tuple[str, str] | No
     inside = collections.defaultdict(set)
     for folders in above:
         for depth, name in enumerate(folders[:2]):
-            inside[folders[:depth]].add(SPLIT_OF.get(name.lower()))
+            inside[folders[:depth]].add(_split_of(name))
 
     # Beside `bus` and `car` alone, `train` is a class.
     split = {
@@ -100,11 +102,15 @@ def places(recordings: list[Recording], root: Path) -> list[tuple[str, str] | No
 
     def place(folders: tuple[str, ...]) -> tuple[str, str] | None:
         if split.get(()):
-            name = SPLIT_OF.get(folders[0].lower()) if len(folders) > 1 else None
+            name = _split_of(folders[0]) if len(folders) > 1 else None
             return (folders[1], name) if name else None
         if split.get(folders[:1]):
-            name = SPLIT_OF.get(folders[1].lower()) if len(folders) > 1 else None
+            name = _split_of(folders[1]) if len(folders) > 1 else None
             return (folders[0], name) if name else None
         return (folders[0], "train") if folders else None
 
     return list(map(place, above))
+
+
+def _split_of(folder: str) -> str | None:
+    return SPLIT_OF.get(SPLIT_ENDING.sub("", folder.lower()))

@@ -75,9 +75,10 @@ def open_classes(path: Path, draft: Draft, limits: sizing.Budget) -> None:
         draft.choose("data.size", size, f"[height, width], sized for {limits.machine}")
     draft.choose("data.views", [4, 3], "[clips, crops] that testing and prediction average")
     _choose_clip(draft)
-    own_split = any(video.split != "train" for video in videos)
-    if isinstance(dataset, Classes) and "group" not in draft.data and not own_split:
-        _choose_group([video.recording.path.relative_to(path.resolve()) for video in videos], draft)
+    if isinstance(dataset, Classes) and "group" not in draft.data:
+        root = path.resolve()
+        splits = {each.recording.path.relative_to(root).as_posix(): each.split for each in videos}
+        _choose_group(splits, draft)
     draft.splits = draft.dataset().open()
 
     classes = draft.splits.description.classes
@@ -130,9 +131,17 @@ def _choose_clip(draft: Draft) -> None:
     draft.choose("data.frame_stride", stride, "how far apart they are")
 
 
-def _choose_group(names: list[Path], draft: Draft) -> None:
-    fitting = (each for each in GROUPS if all(re.search(each, name.as_posix()) for name in names))
+def _choose_group(splits: dict[str, str], draft: Draft) -> None:
+    """`splits` maps each video's path to the split that its folders give it."""
+    fitting = (each for each in GROUPS if all(re.search(each, name) for name in splits))
     if not (pattern := next(fitting, None)):
+        return
+    found = {(m[0], split) for name, split in splits.items() if (m := re.search(pattern, name))}
+    if len(dict(found)) < len(found):  # Setting it would drop some of the user's training videos.
+        draft.findings.append(
+            "The names give people or recordings, and your folders put some in two splits. "
+            "The scores will flatter."
+        )
         return
     try:
         draft.dataset(group=pattern).open()
