@@ -85,6 +85,7 @@ def test_names_stay_text_wherever_they_are_written(place, run, tmp_path):
 def test_bad_input_is_refused(place, run, tmp_path):
     for frames, fault in (
         (np.zeros((4, 8, 8)), "is shaped"),
+        ([np.zeros((4, 8, 8, 1)), np.zeros((5, 8, 8, 1))], "differ in shape"),
         (np.full((4, 8, 8, 1), np.nan), "NaN"),
         (np.full((4, 8, 8, 1), 200.0), "floats on"),
         (tmp_path / "absent.mp4", "does not exist"),

@@ -1,3 +1,5 @@
+import dataclasses
+
 import numpy as np
 import pytest
 
@@ -97,6 +99,14 @@ def test_damage_that_cannot_be_done_is_refused(damage, message):
 def test_damaged_clips_are_not_played_backwards():
     with pytest.raises(UserError, match="complete"):
         Reverse().check(Whites(damage=[DropFrames()]).splits().description)
+
+
+@pytest.mark.parametrize("damage", [DropFrames(), Occlude()])
+def test_pairs_for_restoration_are_not_damaged(damage):
+    data = Whites().open().description
+    pairs = dataclasses.replace(data, fields=data.fields | {"clean": data.fields["frames"]})
+    with pytest.raises(UserError, match="degraded and clean frames alike"):
+        damage.check(pairs)
 
 
 def test_any_run_can_be_scored_under_damage(trained):

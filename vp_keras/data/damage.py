@@ -83,7 +83,7 @@ class DropFrames(Damage):
                 f"drop_frames would lose {self.count} frames and keep at least {kept}, but "
                 f"data.context is {data.context}."
             )
-        return data
+        return super().check(data)
 
     def lost(self, data: Description, random: np.random.Generator) -> tuple:
         free = np.arange(self.keep_first, data.context - self.keep_last)
@@ -119,7 +119,7 @@ class Occlude(Damage):
             raise UserError(f"occlude would hide {count} frames of a context of {data.context}.")
         if count == data.context and self._sides(data) == list(data.frame_shape[:2]):
             raise UserError("occlude would hide all of the context. Lower its share or its count.")
-        return data
+        return super().check(data)
 
     def lost(self, data: Description, random: np.random.Generator) -> tuple:
         lengths = self.count or data.context, *self._sides(data)

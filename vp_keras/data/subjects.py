@@ -56,7 +56,10 @@ def subjects_in(
     """Takes a path, `(T, H, W, C)`, `(B, T, H, W, C)`, or a mapping that has such `frames`."""
     viewing = dataclasses.replace(viewing, **options.changes)
     if not isinstance(source, str | os.PathLike):
-        array = np.asarray(source.get("frames") if isinstance(source, Mapping) else source)
+        try:
+            array = np.asarray(source.get("frames") if isinstance(source, Mapping) else source)
+        except ValueError as error:
+            raise UserError("The input's videos differ in shape. Give one at a time.") from error
         return _in_array(array, "The input", data, viewing, options)
     if not (path := Path(source)).exists():
         raise UserError(f"{path} does not exist. Give a video, an array or a folder.")
