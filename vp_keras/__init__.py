@@ -1,4 +1,4 @@
-"""Video prediction on Keras 3 and TensorFlow.
+"""Video prediction, restoration and classification on Keras 3 and TensorFlow.
 
 The functions are imported on first use, because TensorFlow takes seconds to load.
 """

@@ -8,6 +8,7 @@ import pytest
 
 import vp_keras
 from vp_keras.layers import forced_algorithm
+from vp_keras.testing.results import outputs
 
 STORED = Path(__file__).parent / "stored"
 FRAMES = np.linspace(0, 1, 2 * 12 * 12, dtype="float32").reshape(2, 12, 12, 1) ** 2
@@ -24,6 +25,14 @@ def test_a_stored_physical_run_decodes_fills_and_masks_as_it_did():
     forecast = vp_keras.load(STORED / "2-radar").predict(counts, clip=False)
     np.testing.assert_allclose(forecast, np.load(STORED / "2-radar.npy"), atol=1e-3)
     assert (np.isnan(forecast) == (counts == 255).all(0)).all()
+
+
+@pytest.mark.parametrize("name", ["3-cpnet_toy", "3-cvp", "3-dive", "3-nl_convlstm", "3-tau"])
+def test_a_stored_run_of_each_task_answers_as_it_did(name):
+    run, saved = vp_keras.load(STORED / name), dict(np.load(STORED / f"{name}.npz"))
+    expected = saved.pop("prediction")
+    actual = outputs(run.model, saved)["prediction"]
+    np.testing.assert_allclose(actual, expected, atol=1e-4)
 
 
 @pytest.mark.parametrize(("name", "algorithm"), [("1-mim", "direct"), ("2-radar", "winograd")])
