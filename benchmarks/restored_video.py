@@ -1,11 +1,10 @@
 """Measures what `vpk predict` needs to restore a video, and what its own encoding costs.
 
-    python benchmarks/restored_video.py memory [KEY=VALUE]... --size 1080 1920 --frames 8 [--only N]
+    python benchmarks/restored_video.py memory [KEY=VALUE]... --size 1080 1920 --frames 8
     python benchmarks/restored_video.py encoding RUN CLEAN_VIDEO
 
 `memory` restores generated video with NL-ConvLSTM at the paper's size, after one training step.
-That takes over a minute a frame on one core. With `--only`, every frame is still read, encoded,
-held and written, but the recurrence runs for that one alone.
+That takes over a minute a frame on one core.
 `encoding` compresses a clean video with HEVC at QP 37, restores it, and scores the luma that is
 decoded from the output at each `output.qp`.
 """
@@ -23,14 +22,6 @@ import av
 import numpy as np
 
 VPK = Path(sys.executable).with_name("vpk")
-ABRIDGED = """
-import itertools
-from vp_keras.cli import main
-from vp_keras.evaluation.tiled import TiledRestorer
-whole, count = TiledRestorer._frame, itertools.count(1)
-TiledRestorer._frame = lambda s, x, *rest: whole(s, x, *rest) if next(count) == {} else x
-main()
-"""
 QPS = 0, 1, 4, 8, 12, 18, 23
 
 
@@ -52,10 +43,7 @@ def decode(path: Path) -> list[av.VideoFrame]:
         return list(container.decode(video=0))
 
 
-def memory(
-    folder: Path, size: list[int], lengths: list[int], only: int | None, overrides: list[str]
-) -> None:
-    vpk = [sys.executable, "-c", ABRIDGED.format(only)] if only else [VPK]
+def memory(folder: Path, size: list[int], lengths: list[int], overrides: list[str]) -> None:
     recipe = folder / "recipe.yaml"
     recipe.write_text(
         "data: {type: compressed, crop: [20, 20]}\nmodel: {type: nl_convlstm}\n"
@@ -68,9 +56,7 @@ def memory(
         moved = (np.roll(picture, 3 * t, axis=1) for t in range(length))
         source = compress(map(av.VideoFrame.from_ndarray, moved), folder / "in.mp4")
         start = time.perf_counter()
-        process = subprocess.Popen(
-            [*vpk, "predict", folder / "run", source, "-o", folder / "o.mp4"]
-        )
+        process = subprocess.Popen([VPK, "predict", folder / "run", source, "-o", folder / "o.mp4"])
         _, status, usage = os.wait4(process.pid, 0)
         if status:
             sys.exit("vpk predict failed.")
@@ -113,14 +99,13 @@ def main() -> None:
     first.add_argument("overrides", nargs="*")
     first.add_argument("--size", type=int, nargs=2, default=[1080, 1920])
     first.add_argument("--frames", type=int, nargs="+", default=[8])
-    first.add_argument("--only", type=int, help="the one frame to restore, from 1")
     second = commands.add_parser("encoding")
     second.add_argument("run", type=Path, help="trained on luma")
     second.add_argument("video", type=Path, help="8-bit 4:2:0")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         if given.command == "memory":
-            memory(Path(folder), given.size, given.frames, given.only, given.overrides)
+            memory(Path(folder), given.size, given.frames, given.overrides)
         else:
             encoding(Path(folder), given.run, given.video)
 

@@ -47,7 +47,7 @@ def test_a_file_is_decoded_once_and_again_when_it_changes(tmp_path, monkeypatch)
     path = write_video(tmp_path / "a.mkv", sliding_bar(4))
     first = read(path)
     with monkeypatch.context() as patch:
-        patch.setattr(video_files, "_frames", None)
+        patch.setattr(video_files, "frames_in", None)
         assert np.array_equal(read(path), first)
     assert len(read(write_video(path, sliding_bar(6)))) == 6
 
