@@ -2,6 +2,7 @@
 
 import inspect
 import typing
+from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 REQUIRED = inspect.Parameter.empty
@@ -27,7 +28,10 @@ class Component:
         """Returns the constructor's arguments, for `.keras` files."""
         from keras.saving import serialize_keras_object
 
-        config = {name: serialize_keras_object(value) for name, value in self._arguments.items()}
+        config = {
+            name: str(value) if isinstance(value, Path) else serialize_keras_object(value)
+            for name, value in self._arguments.items()
+        }
         return getattr(super(), "get_config", dict)() | config
 
     @classmethod

@@ -64,9 +64,6 @@ class CPNet(Explained):
             for stage, at in self.places
         ]
 
-    def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"weights": self.folder and str(self.folder)}
-
     def build(self, input_shape: Shape) -> None:
         _, length, *sides, channels = input_shape
         if self.pretrained and channels not in (1, 3):

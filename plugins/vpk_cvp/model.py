@@ -170,9 +170,6 @@ class CVP(Predictor):
             "background": Picture("frames", "What the decoder draws when there is no entity."),
         }
 
-    def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"weights": self.weights_folder and str(self.weights_folder)}
-
     def build_for(self, data: Description) -> None:
         self.build(data.batch_shape("frames", None), data.batch_shape("centres", None))
 

@@ -1,7 +1,6 @@
 """A trained classifier."""
 
 import csv
-import functools
 import io
 import itertools
 from collections.abc import Iterator, Sequence
@@ -14,13 +13,11 @@ from vp_keras.data.inputs import Context
 from vp_keras.data.labelled import LabelledVideos
 from vp_keras.data.subjects import SubjectOptions, Subjects, subjects_in
 from vp_keras.data.viewing import Viewing
-from vp_keras.errors import OptionError, UserError
+from vp_keras.errors import UserError
 from vp_keras.evaluation.classifying import averaged
 from vp_keras.files import replacing, write_json, write_text
 from vp_keras.metrics.classes import ranking
 from vp_keras.progress import progress
-from vp_keras.recipes import Recipe
-from vp_keras.recipes.assembly import from_overrides
 from vp_keras.text import as_cell, one_line
 
 SUFFIXES = (".csv", ".json", ".npy")
@@ -80,21 +77,17 @@ class ClassifierRun(Run):
             _write(output, answers)
         return "\n".join(_lines(answers, subjects.batched))
 
-    @functools.cached_property
+    @property
     def _viewing(self) -> Viewing:
-        dataset = Recipe(self.folder.recipe).build()[0].data
-        if isinstance(dataset, LabelledVideos):
-            return dataset.viewing
+        if isinstance(self._dataset, LabelledVideos):
+            return self._dataset.viewing
         height, width, channels = self.data.frame_shape
         return Viewing(self.data.context, (height, width), channels)
 
     def _subjects(self, source: Source | Context, overrides: Sequence[str]) -> Subjects:
-        options = from_overrides(SubjectOptions, "An input", "data", overrides)
         frames = source.frames if isinstance(source, Context) else source
-        try:
+        with self._input_options(overrides, SubjectOptions) as options:
             return subjects_in(frames, self.data, self._viewing, options)
-        except OptionError as error:
-            raise UserError(f"data.{error}") from error
 
     def _probabilities(self, subjects: Subjects) -> np.ndarray:
         opened = (subject.open() for subject in subjects.each)

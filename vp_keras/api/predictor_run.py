@@ -10,14 +10,13 @@ from pathlib import Path
 import numpy as np
 
 from vp_keras import backend
-from vp_keras.api.run import Run, Source, seed_range
+from vp_keras.api.run import MAX_OUTPUT_BYTES, Run, Source, seed_range
 from vp_keras.data.inputs import Context, read_whole
 from vp_keras.errors import UserError
 from vp_keras.pictures import outputs
 from vp_keras.recipes.sections import MAX_SAMPLES
 from vp_keras.typing import MAX_FRAMES, Tensor
 
-MAX_OUTPUT_BYTES = 2**32
 MAX_IMPUTED_BYTES = 2**28  # Of one clip, whose windows are all computed together.
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from vp_keras.api import restored_files
 from vp_keras.api.restored_files import Restored
-from vp_keras.api.run import Run, Source
+from vp_keras.api.run import MAX_OUTPUT_BYTES, Run, Source
 from vp_keras.data.inputs import Context
 from vp_keras.data.reels import Reel, Shot, reels_of
 from vp_keras.data.video_copy import CONTAINERS, VideoOptions
@@ -22,7 +22,6 @@ from vp_keras.evaluation.tiled import TiledRestorer
 from vp_keras.progress import progress
 from vp_keras.recipes.assembly import from_overrides
 
-MAX_OUTPUT_BYTES = 2**32
 MAX_EXPLAINED_SIDE = 320
 
 
@@ -65,7 +64,8 @@ class RestorerRun(Run):
         if output is None:
             raise UserError("Name the output with -o, such as -o restored.mp4.")
         target = Path(output)
-        self._check_target(source, target)
+        restored_files.check_target(target)
+        self.check_output(source, target)
         encoding = [each for each in overrides if each.startswith("output.")]
         options = from_overrides(VideoOptions, "An output", "output", encoding)
         if encoding and target.suffix.lower() not in CONTAINERS:
@@ -97,10 +97,6 @@ class RestorerRun(Run):
     @functools.cached_property
     def _restorer(self) -> TiledRestorer:
         return TiledRestorer(self.model)
-
-    def _check_target(self, source: Source, target: Path) -> None:
-        restored_files.check_target(target)
-        self.check_output(source, target)
 
     def _open(
         self, source: Source, overrides: Sequence[str]

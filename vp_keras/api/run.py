@@ -32,6 +32,7 @@ from vp_keras.runs.folder import RunFolder
 from vp_keras.training.fit import open_data
 from vp_keras.typing import Batch
 
+MAX_OUTPUT_BYTES = 2**32
 MAX_EXPLAINED_CLIPS = 16
 MAX_EXPLAINED_FRAMES = 200
 MAX_EXPLAINED_BYTES = 2**28  # Of the forecast. Its pictures are many times larger.
@@ -52,7 +53,7 @@ class Run:
         self.folder = folder
         self.data = folder.description()
         parts, _ = Recipe(folder.recipe).build()
-        self._data_path = parts.data.path
+        self._dataset = parts.data
         self.model = InUnits(parts.model, self.data)
         folder.load_weights(self.model)
         self._inference = Inference(self.model, parts.eval.batch_size)
@@ -70,8 +71,8 @@ class Run:
             return read_input(source, self.data, options, self._fields)
 
     @contextlib.contextmanager
-    def _input_options(self, overrides: Sequence[str]) -> Iterator[InputOptions]:
-        options = from_overrides(InputOptions, "An input", "data", overrides)
+    def _input_options(self, overrides: Sequence[str], kind: type = InputOptions) -> Iterator[Any]:
+        options = from_overrides(kind, "An input", "data", overrides)
         try:
             yield options
         except OptionError as error:
@@ -134,13 +135,11 @@ class Run:
             if "=" in override and not override.startswith(("data.", "data=", "eval.", "eval=")):
                 raise UserError(f"{override!r}: only `data` and `eval` can change after training.")
         # Data of another type starts from the run's lengths, not from that type's defaults.
-        lengths: tuple[str, ...] = (
-            f"data.context={self.data.context}",
-            f"data.horizon={self.data.horizon}",
-        )
-        lengths = lengths if self.data.task == "prediction" else ()
+        lengths = f"data.context={self.data.context}", f"data.horizon={self.data.horizon}"
         whole = any(override.startswith("data=") for override in overrides)
-        recipe = Recipe(self.folder.recipe, overrides if whole else lengths + overrides)
+        if self.data.task == "prediction" and not whole:
+            overrides = lengths + overrides
+        recipe = Recipe(self.folder.recipe, overrides)
         parts, _ = recipe.build()
         return self.score_on(open_data(recipe, parts), parts.eval)
 
@@ -170,7 +169,7 @@ class Run:
 
     def depends_on(self, file: Path) -> bool:
         """Whether `file` is the run's weights or some of its training data."""
-        places = [self.folder.weights.resolve(), self._data_path]
+        places = [self.folder.weights.resolve(), self._dataset.path]
         return file.is_file() and any(p and file.resolve().is_relative_to(p) for p in places)
 
     def _request(

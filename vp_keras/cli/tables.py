@@ -7,6 +7,7 @@ import click
 from vp_keras.cli import confusion, sequences
 from vp_keras.text import one_line
 
+TASK_TABLES = {"sequences": sequences.sequence_rows, "confusion": confusion.confusion_rows}
 COLUMNS = 8
 SAMPLE_COUNTS = 1, 2, 5, 10, 20, 50, 100, 200, 500
 
@@ -34,10 +35,10 @@ def print_scores(scores: dict[str, Any], by_lead: bool) -> None:
         for name in scores["metrics"]
     ]
     _print_columns(["", *means], columns, COLUMNS)
-    rows = sequences.sequence_rows(scores) if "sequences" in scores else []
-    if rows := confusion.confusion_rows(scores) if "confusion" in scores else rows:
-        click.echo()
-        print_table(rows)
+    for key, rows_of in TASK_TABLES.items():
+        if key in scores and (rows := rows_of(scores)):
+            click.echo()
+            print_table(rows)
     if by_lead and ensemble and ensemble["best_of"]:
         _print_best_of(ensemble["best_of"], protocol["samples"])
     if by_lead and scores["by_lead"]:
