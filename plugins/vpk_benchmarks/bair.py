@@ -6,8 +6,6 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-import tensorflow as tf
-from google.protobuf.message import DecodeError
 
 from vp_keras.data import Clips, Span, Splits, listing
 from vp_keras.description import Description, Field, Layout
@@ -96,6 +94,9 @@ class Trajectories(Clips):
         return len(self.records) * self.starts
 
     def __getitem__(self, index: int) -> Batch:
+        import tensorflow as tf
+        from google.protobuf.message import DecodeError
+
         record, start = self.records[index // self.starts], index % self.starts
         steps, view = range(start, start + self.options.length), self.options.view
         with record.file.open("rb") as file:

@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -37,3 +38,28 @@ def test_jax_gives_the_same_forecasts_noise_and_gradients(tmp_path):
         expected = tiny.loss_and_gradients(jax_results.model_to_train())
     for index, value in enumerate(expected):
         assert_close(results[f"arr_{index}"], value, 1e-4)
+
+
+RECIPE = """
+data: {type: arrays, path: clips.npy, axes: NTHWC, context: 1, horizon: 1}
+model: {type: convlstm, filters: 2, layers: 1, kernel_size: 1, patch_size: 1}
+train: {augment: [flip, lighting]}
+eval: {metrics: [mse]}
+"""
+
+
+def test_components_load_and_a_model_learns_without_tensorflow_or_video_libraries(tmp_path):
+    pytest.importorskip("jax")
+    np.save(
+        tmp_path / "clips.npy", np.random.default_rng(0).integers(0, 256, (10, 2, 4, 4, 1), "u1")
+    )
+    (tmp_path / "recipe.yaml").write_text(RECIPE)
+    printed = subprocess.check_output(
+        [sys.executable, "-P", Path(__file__).with_name("without_tensorflow.py")],
+        cwd=tmp_path,
+        env=os.environ | jax_process.ENVIRONMENT,
+        timeout=300,
+    )
+    results = json.loads(printed)
+    first, second = results["losses"]
+    assert second < first == pytest.approx(results["mse"], rel=1e-4)

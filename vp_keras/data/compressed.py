@@ -2,9 +2,8 @@
 
 import functools
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import av
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
@@ -13,6 +12,9 @@ from vp_keras.data.dataset import Splits
 from vp_keras.data.footage import Footage, as_frame, footage_in
 from vp_keras.data.pairs import OwnPairs, Pair
 from vp_keras.errors import UserError
+
+if TYPE_CHECKING:
+    import av
 
 GLYPH_VIDEOS = 10
 GLYPH_FRAMES = 8
@@ -55,7 +57,7 @@ class Compressed(Compressing, OwnPairs):
         ]
 
 
-def _glyphs(seed: int, height: int, width: int) -> Iterator[av.VideoFrame]:
+def _glyphs(seed: int, height: int, width: int) -> Iterator["av.VideoFrame"]:
     """Light digits that drift over a dark ground, and come back in at the other side."""
     random, font = np.random.default_rng(seed), ImageFont.load_default(GLYPH_SIDE)
     image = Image.new("RGB", (width, height))

@@ -3,9 +3,8 @@
 import itertools
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-import av
 from annotated_types import Ge, Le
 
 from vp_keras.data.footage import Footage
@@ -13,6 +12,9 @@ from vp_keras.data.locations import CachedFrames
 from vp_keras.data.pairs import PairDataset, unchanging
 from vp_keras.data.yuv import Yuv
 from vp_keras.errors import UserError
+
+if TYPE_CHECKING:
+    import av
 
 LEAST_SIDE = 16  # x265 takes nothing smaller.
 
@@ -65,6 +67,8 @@ class Compressing(PairDataset):
         )
 
     def _round_trip(self, name: str, frames: Iterator[Yuv]) -> Iterator[Yuv]:
+        import av
+
         first = next(frames)
         if min(first.size) < LEAST_SIDE:
             height, width = first.size
@@ -74,7 +78,9 @@ class Compressing(PairDataset):
             for frame in decoder.decode(packet):
                 yield Yuv(Yuv.of(frame).planes, first.format, first.tags)
 
-    def _packets(self, first: Yuv, rest: Iterable[Yuv]) -> Iterator[av.Packet]:
+    def _packets(self, first: Yuv, rest: Iterable[Yuv]) -> Iterator["av.Packet"]:
+        import av
+
         library = "x265" if self.codec == "hevc" else "x264"
         encoder: Any = av.CodecContext.create(f"lib{library}", "w")
         (encoder.height, encoder.width), encoder.pix_fmt = first.size, first.format

@@ -4,7 +4,6 @@ import dataclasses
 from typing import Annotated
 
 import numpy as np
-import tensorflow as tf
 from annotated_types import Ge, Gt, Le
 
 from vp_keras.backend import Noise
@@ -43,6 +42,8 @@ class Damage(Transform):
         return clip
 
     def __call__(self, batch: Batch, data: Description, noise: Noise) -> Batch:
+        import tensorflow as tf
+
         def each_clip(frames: np.ndarray, keys: np.ndarray) -> np.ndarray:
             pairs = zip(frames, map(np.random.default_rng, keys), strict=True)
             return np.stack([self.of_clip({"frames": x}, data, r)["frames"] for x, r in pairs])

@@ -3,9 +3,8 @@
 import functools
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-import av
 import numpy as np
 
 from vp_keras.data import formats, raw_yuv, video_files
@@ -14,6 +13,9 @@ from vp_keras.data.stored import Stored
 from vp_keras.description import Layout
 from vp_keras.errors import OptionError
 from vp_keras.files import fingerprint
+
+if TYPE_CHECKING:
+    import av
 
 
 class Footage(NamedTuple):
@@ -28,7 +30,7 @@ class Footage(NamedTuple):
 
     name: str
     source: str
-    frames: Callable[[], Iterator[av.VideoFrame]]
+    frames: Callable[[], Iterator["av.VideoFrame"]]
     reading: tuple = ()
 
 
@@ -49,14 +51,16 @@ def of_video(file: Path, layout: Layout) -> Footage:
     return Footage(str(file), fingerprint(file), frames, tuple(raw))
 
 
-def as_frame(picture: np.ndarray) -> av.VideoFrame:
+def as_frame(picture: np.ndarray) -> "av.VideoFrame":
     """Takes grey or RGB `(H, W, C)`, uint8 or uint16."""
+    import av
+
     layout = video_files.PIXEL_FORMATS[picture.shape[-1], picture.dtype != np.uint8]
     pixels = picture[..., 0] if picture.shape[-1] == 1 else picture
     return av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), layout)
 
 
-def _pictures(source: Stored) -> Iterator[av.VideoFrame]:
+def _pictures(source: Stored) -> Iterator["av.VideoFrame"]:
     if source.dtype not in (np.uint8, np.uint16) or source.shape[-1] not in (1, 3):
         raise OptionError("path", f"{source.name} does not hold grey or RGB of 8 or 16 bits.")
     for index in range(source.shape[0]):

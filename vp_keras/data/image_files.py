@@ -7,7 +7,6 @@ import zlib
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import imagecodecs
 import numpy as np
 import tifffile
 from PIL import Image, ImageOps
@@ -79,6 +78,8 @@ def _image(image: Any, data: bytes) -> Frame:
         raise ValueError("it is an animation, not one frame")
     arguments: Any = image.tile[0].args if image.tile else None
     if image.format == "PNG" and arguments in ("RGB;16B", "RGBA;16B", "LA;16B"):
+        import imagecodecs
+
         pixels = imagecodecs.png_decode(data)  # Pillow would keep only 8 bits of these.
         return Frame(pixels, alpha=pixels.shape[-1] != 3)
     stretched = image.format == "PPM" and image.tile[0].codec_name in ("ppm", "ppm_plain")

@@ -4,7 +4,6 @@ import dataclasses
 from collections.abc import Callable
 from typing import Literal
 
-import tensorflow as tf
 from keras import ops
 
 from vp_keras.backend import Noise
@@ -71,6 +70,8 @@ class Transform(Component):
     @staticmethod
     def as_pictures(x: Tensor, change: Change) -> Tensor:
         """Applies a change of `(B, H, W, C)` to a map, with a clip's frames as more channels."""
+        import tensorflow as tf
+
         if x.ndim == 4:
             return tf.ensure_shape(change(x), x.shape)
         clips, length, height, width, channels = x.shape
@@ -85,15 +86,15 @@ class Transform(Component):
         `clean` frames go through it too, as more frames of the same clip.
         """
         (low, high), names = data.range, _pictures(batch)
-        frames = tf.concat([batch[name] for name in names], axis=1)
+        frames = ops.concatenate([batch[name] for name in names], axis=1)
         changed = change((frames - low) / (high - low)) * (high - low) + low
-        parts = tf.split(tf.clip_by_value(changed, low, high), len(names), axis=1)
+        parts = ops.split(ops.clip(changed, low, high), len(names), axis=1)
         return batch | dict(zip(names, parts, strict=True))
 
     @staticmethod
     def averaged(x: Tensor, observed: Tensor, average: Change) -> Tensor:
         """Takes a weighted average of neighbours over the observed ones alone; NaN if none is."""
-        return average(tf.where(observed, x, 0.0)) / average(tf.cast(observed, x.dtype))
+        return average(ops.where(observed, x, 0.0)) / average(ops.cast(observed, x.dtype))
 
 
 def _pictures(batch: Batch) -> list[str]:
@@ -102,6 +103,7 @@ def _pictures(batch: Batch) -> list[str]:
 
 def _some(batch: Batch, names: list[str], chosen: Tensor, change: Change) -> Batch:
     """Changes the named fields in the clips that `chosen`, `(B,)`, marks."""
+    import tensorflow as tf
 
     def mixed(x: Tensor) -> Tensor:
         # This older `where` copies whole clips, and so is several times as fast.
@@ -140,7 +142,7 @@ class Flip(Transform):
     def __call__(self, batch: Batch, data: Description, noise: Noise) -> Batch:
         chosen = _half(noise)
         if "label" in data.fields:
-            batch = _some(batch, ["label"], chosen, lambda label: tf.gather(data.mirrored, label))
+            batch = _some(batch, ["label"], chosen, lambda label: ops.take(data.mirrored, label))
         return _some(batch, self.maps(data), chosen, lambda x: ops.flip(x, self.axis))
 
 
@@ -195,6 +197,8 @@ class Crop(Transform):
         return dataclasses.replace(data, fields=fields)
 
     def __call__(self, batch: Batch, data: Description, noise: Noise) -> Batch:
+        import tensorflow as tf
+
         height, width = self._size(data)
         top, left = self._corners(batch, height, width, noise)
 
@@ -209,6 +213,8 @@ class Crop(Transform):
 
     def _corners(self, batch: Batch, height: int, width: int, noise: Noise) -> tuple[Tensor, ...]:
         """Draws each clip's top and left, both `(B, 1)`."""
+        import tensorflow as tf
+
         seen = tf.reduce_sum(tf.cast(self.observed(batch), "float32"), axis=(1, 4))  # (B, H, W)
         # Sums over a large frame are past what float32 counts exactly.
         sums = tf.pad(tf.cast(seen, "float64"), [(0, 0), (1, 0), (1, 0)])
@@ -251,6 +257,8 @@ class Lighting(Transform):
 
 def _first_mean(frames: Tensor, observed: Tensor) -> Tensor:
     """The mean of each clip's first frame with data."""
+    import tensorflow as tf
+
     first = ops.argmax(ops.cast(ops.any(observed, axis=(2, 3, 4)), "int32"), axis=1)[:, None]
     frame, seen = (tf.gather(x, first, batch_dims=1) for x in (frames, observed))
     total, count = (

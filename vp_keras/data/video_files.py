@@ -4,11 +4,9 @@ import collections
 import itertools
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import av
 import numpy as np
-from av.video.reformatter import ColorRange
 
 from vp_keras.data import raw_yuv
 from vp_keras.data.dataset import Span
@@ -18,6 +16,9 @@ from vp_keras.description import Layout
 from vp_keras.encoding import brightness
 from vp_keras.errors import UserError
 from vp_keras.files import fingerprint
+
+if TYPE_CHECKING:
+    import av
 
 SUFFIXES = frozenset(
     {".3gp", ".avi", ".flv", ".gif", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts"}
@@ -88,7 +89,9 @@ def time_step(file: Path) -> float | None:
     return float(1 / rate) if rate else None
 
 
-def opened(file: Path, layout: Layout) -> av.container.InputContainer:
+def opened(file: Path, layout: Layout) -> "av.container.InputContainer":
+    import av
+
     # A playlist can name other places to read. Only local files are allowed.
     options, demuxer = {"protocol_whitelist": "file"}, None
     if raw_yuv.is_raw(file):
@@ -96,8 +99,9 @@ def opened(file: Path, layout: Layout) -> av.container.InputContainer:
     return av.open(str(file.absolute()), "r", demuxer, options, metadata_errors="replace")
 
 
-def frames_in(file: Path, layout: Layout) -> Iterator[av.VideoFrame]:
+def frames_in(file: Path, layout: Layout) -> Iterator["av.VideoFrame"]:
     """Yields the frames as they are stored, and refuses a file that is damaged or cut short."""
+    import av
 
     def refusal(reason: str) -> UserError:
         return UserError(f"{file} cannot be decoded: {reason}. Repair or remove it.")
@@ -127,8 +131,10 @@ def frames_in(file: Path, layout: Layout) -> Iterator[av.VideoFrame]:
         raise refusal(f"it is cut short, ending at {end:.1f} s of {promised:.1f} s")
 
 
-def pixels_of(file: Path, frame: av.VideoFrame, size: Size | None, channels: int) -> np.ndarray:
+def pixels_of(file: Path, frame: "av.VideoFrame", size: Size | None, channels: int) -> np.ndarray:
     """Returns the upright picture `(H, W, C)`: uint8, or uint16 if it has more than 8 bits."""
+    from av.video.reformatter import ColorRange
+
     turns = round(frame.rotation / 90) % 4
     height, width = size[:: -1 if turns % 2 else 1] if size else (frame.height, frame.width)
     layout = PIXEL_FORMATS[channels, frame.format.components[0].bits > 8]

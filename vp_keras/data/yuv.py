@@ -2,20 +2,15 @@
 
 import dataclasses
 import re
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
-import av
 import numpy as np
-from av.video.reformatter import ColorRange, Interpolation
+
+if TYPE_CHECKING:
+    import av
 
 PLANAR = re.compile(r"yuv4\d\dp")
 TAGS = "color_range", "colorspace", "color_primaries", "color_trc"
-EXACT = (
-    Interpolation.BICUBIC
-    | Interpolation.ACCURATE_RND
-    | Interpolation.FULL_CHR_H_INT
-    | Interpolation.FULL_CHR_H_INP
-)
 # The shares of red and blue in luma, by FFmpeg's number for a matrix. Any other is read as BT.601.
 BT601 = 0.299, 0.114
 MATRICES = {1: (0.2126, 0.0722), 4: (0.3, 0.11), 7: (0.212, 0.087), 9: (0.2627, 0.0593)}
@@ -50,7 +45,11 @@ class Yuv:
 
     @classmethod
     def of(
-        cls, frame: av.VideoFrame, chroma: str | None = None, shrink: float = 1, most_bits: int = 12
+        cls,
+        frame: "av.VideoFrame",
+        chroma: str | None = None,
+        shrink: float = 1,
+        most_bits: int = 12,
     ) -> Self:
         """Takes planar YUV as it is. RGB becomes BT.601 of limited range.
 
@@ -59,6 +58,8 @@ class Yuv:
             shrink: Divides both sides.
             most_bits: 10 or 12. Deeper frames are rounded to it.
         """
+        from av.video.reformatter import ColorRange
+
         stored, bits = frame.format, frame.format.components[0].bits
         name, grey = stored.name.replace("yuvj", "yuv"), stored.name.startswith(("gray", "ya"))
         tags = {tag: int(getattr(frame, tag)) for tag in TAGS}
@@ -77,7 +78,7 @@ class Yuv:
                 name,
                 dst_colorspace="ITU601" if stored.is_rgb or stored.has_palette else None,
                 dst_color_range=tags["color_range"],
-                interpolation=EXACT,
+                interpolation=_exact(),
             )
         return cls([plane.copy() for plane in _planes(frame)], name, tags)
 
@@ -87,6 +88,8 @@ class Yuv:
 
     @property
     def bits(self) -> int:
+        import av
+
         return av.VideoFormat(self.format).components[0].bits
 
     @property
@@ -94,7 +97,9 @@ class Yuv:
         """What stands for 8-bit 255. Deeper video has more bits below, as codecs count them."""
         return 255 << (self.bits - 8)
 
-    def frame(self) -> av.VideoFrame:
+    def frame(self) -> "av.VideoFrame":
+        import av
+
         frame = av.VideoFrame(self.size[1], self.size[0], self.format)
         for target, plane in zip(_planes(frame), self.planes, strict=True):
             target[...] = plane
@@ -113,7 +118,7 @@ class Yuv:
         """Returns Y as stored, or RGB: `(H, W, C)` of uint8, or of uint16 for more than 8 bits."""
         if channels == 3:
             layout = "rgb24" if self.bits == 8 else "rgb48le"
-            return self.frame().reformat(format=layout, interpolation=EXACT).to_ndarray()
+            return self.frame().reformat(format=layout, interpolation=_exact()).to_ndarray()
         y = self.planes[0][..., None]
         if self.bits == 8:
             return y
@@ -124,6 +129,8 @@ class Yuv:
 
         Adding the change, where converting the result back would not, keeps what RGB cannot hold.
         """
+        from av.video.reformatter import ColorRange
+
         if change.shape[-1] == 1:
             changes = [self.peak * change[..., 0]]
         else:
@@ -138,6 +145,17 @@ class Yuv:
             total = plane + _pooled(added, plane.shape)
             planes[index] = np.rint(total).clip(0, most).astype(plane.dtype)
         return dataclasses.replace(self, planes=planes)
+
+
+def _exact() -> int:
+    from av.video.reformatter import Interpolation
+
+    return (
+        Interpolation.BICUBIC
+        | Interpolation.ACCURATE_RND
+        | Interpolation.FULL_CHR_H_INT
+        | Interpolation.FULL_CHR_H_INP
+    )
 
 
 def _planes(frame: Any) -> list[np.ndarray]:

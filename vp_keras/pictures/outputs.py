@@ -5,7 +5,6 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
-import av
 import h5py
 import numpy as np
 import tifffile
@@ -135,6 +134,8 @@ def _write_tiffs(folder: Path, frames: np.ndarray, times: Any) -> None:
 
 
 def _write_mp4(path: Path, images: Iterable[Image.Image], time_step: float) -> None:
+    import av
+
     with av.open(str(path.absolute()), "w", format="mp4") as container:
         rate = Fraction(1 / time_step).limit_denominator(1001)
         stream = container.add_stream("libx264", rate, options={"crf": "12"})
