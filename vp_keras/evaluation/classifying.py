@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import functools
 import itertools
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -13,13 +14,14 @@ from vp_keras.data.labelled import VideoClips
 from vp_keras.description import Description
 from vp_keras.errors import UserError
 from vp_keras.evaluation.base import Evaluation, OnProgress, Scored
+from vp_keras.evaluation.gallery import Gallery, Sketch
 from vp_keras.evaluation.inference import Inference
+from vp_keras.evaluation.sketches import verdict_sketch
 from vp_keras.metrics.tally import Scheme, Tally
 from vp_keras.pictures.verdicts import Verdict, verdicts_gif
 from vp_keras.recipes.sections import Eval
 from vp_keras.typing import Batch
 
-PREVIEW_CLIPS = 4
 COUNTED_CLIPS = 2048  # Of data whose labels come only with its frames.
 
 
@@ -55,6 +57,7 @@ class ClassificationEvaluation(Evaluation):
     """
 
     baseline = "majority"
+    criterion = "the probability given to the true class"
 
     def __init__(self, inference: Inference, splits: Splits, settings: Eval) -> None:
         super().__init__(inference, splits, settings)
@@ -74,21 +77,33 @@ class ClassificationEvaluation(Evaluation):
         classes, count = self.data.classes, len(self.indices)
         tallies = {name: Tally(self.scheme) for name in ("model", self.baseline)}
         confusion = np.zeros((len(classes), len(classes)), "int64")
-        shown = {(2 * i + 1) * count // (2 * PREVIEW_CLIPS) for i in range(PREVIEW_CLIPS)}
+        self.gallery = Gallery(count)
         verdicts, no_frames = [], np.empty((0, *self.data.frame_shape))
 
         ahead, behind = itertools.tee(map(self._video, self.indices))
-        answers = averaged(self.inference, (views for _, views in ahead), count, self.settings.seed)
+        videos = itertools.starmap(self._noted, ahead)
+        answers = averaged(self.inference, videos, count, self.settings.seed)
         for place, (answer, (label, _)) in enumerate(zip(answers, behind, strict=True)):
             truth = np.arange(len(classes)) == label
             for tally, probabilities in zip(tallies.values(), (answer, self.shares), strict=True):
                 tally.add(no_frames, truth.astype("float64"), probabilities[None])
             confusion[label, answer.argmax()] += 1
-            if place in shown:
-                frames = self.clips[self.indices[place]]["frames"]
-                verdicts.append(Verdict(frames, label, answer))
+            index, spaced = self.indices[place], place in self.gallery.places
+            if spaced:
+                verdicts.append(Verdict(self.clips[index]["frames"], label, answer))
+            sketch = functools.partial(self._sketch, index, label, answer)
+            self.gallery.offer(sketch, -answer[label], spaced)
             on_progress(place + 1, count)
-        return Scored(self._results(tallies, confusion), verdicts_gif(verdicts, self.data))
+        return self.scored(self._results(tallies, confusion), verdicts_gif(verdicts, self.data))
+
+    def _noted(self, label: int, views: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+        for view in views:
+            self.gallery.note(np.array(label, "int32"), view)
+            yield view
+
+    def _sketch(self, index: int, label: int, answer: np.ndarray) -> Sketch:
+        verdict = Verdict(self.clips[index]["frames"], label, answer)
+        return verdict_sketch(f"Video {index + 1:,}", verdict, self.data.classes)
 
     def _video(self, index: int) -> tuple[int, Iterable[np.ndarray]]:
         if isinstance(self.clips, VideoClips):

@@ -12,8 +12,10 @@ from vp_keras.description import Description
 from vp_keras.errors import UserError
 from vp_keras.evaluation.base import Evaluation, OnProgress, Scored
 from vp_keras.evaluation.baselines import Persistence
+from vp_keras.evaluation.gallery import Gallery
 from vp_keras.evaluation.inference import Inference
 from vp_keras.evaluation.preview import Preview
+from vp_keras.evaluation.sketches import Forecast
 from vp_keras.metrics import CRPS, Diversity
 from vp_keras.metrics.metric import FRAME, Score, plain_options
 from vp_keras.metrics.perceptual import Perceptual
@@ -31,6 +33,7 @@ class PredictionEvaluation(Evaluation):
     """
 
     baseline = "persistence"
+    criterion = "mean squared error. A clip in which nothing changes is never among the best"
 
     def __init__(self, inference: Inference, splits: Splits, settings: Eval) -> None:
         super().__init__(inference, splits, settings)
@@ -54,6 +57,7 @@ class PredictionEvaluation(Evaluation):
         hindsight = [informed] if informed and self.settings.hindsight else []
         self.tallies |= {name: Tally(self.scheme) for name in (*self.unscored, *hindsight)}
         masked_pixels = masked_frames = 0
+        self.gallery = Gallery(count)
 
         for place, (batch, outputs) in enumerate(self._forecasts()):
             context, future = np.split(batch["frames"][0], [data.context])
@@ -72,12 +76,15 @@ class PredictionEvaluation(Evaluation):
                 self.tallies[name].add(context, truth, answer["prediction"], fields, answer)
             baselines = {name: answers[name]["prediction"] for name in self.unscored}
             self.preview.add(place, context, future, outputs["prediction"], baselines)
+            self.gallery.note(*(fields[name] for name in sorted(fields)))
+            title, samples = f"Clip {self.indices[place] + 1:,}", outputs["prediction"]
+            Forecast(title, data, context, truth, samples, baselines).offer(self.gallery, place)
             on_progress(place + 1, count)
         self.unscored = {}
 
         pixels = count * data.horizon * math.prod(data.frame_shape)
         masking = {"masked_share": masked_pixels / pixels, "masked_frames": masked_frames}
-        return Scored(self._results(masking), self.preview.gif())
+        return self.scored(self._results(masking), self.preview.gif())
 
     def _forecasts(self) -> Iterator[tuple[Batch, Batch]]:
         """Yields each clip as a batch of one, with the model's outputs `(N, ...)`."""

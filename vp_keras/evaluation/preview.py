@@ -5,10 +5,10 @@ import collections
 import numpy as np
 
 from vp_keras.description import Description
+from vp_keras.evaluation.gallery import spaced_places
 from vp_keras.pictures.ensembles import mean_and_spread
 from vp_keras.pictures.sheets import LARGEST_SIDE, comparison_gif
 
-CLIPS = 4
 SAMPLES_SHOWN = 3
 LEAST_SAMPLES = 8  # Behind the mean and the spread.
 
@@ -18,7 +18,7 @@ class Preview:
 
     def __init__(self, data: Description, count: int, stochastic: bool) -> None:
         self.data, self.stochastic = data, stochastic
-        self.places = {(2 * i + 1) * count // (2 * CLIPS) for i in range(CLIPS)}
+        self.places = spaced_places(count)
         self.rows: dict[str, dict[int, np.ndarray]] = collections.defaultdict(dict)
         self.spread_label = ""
 

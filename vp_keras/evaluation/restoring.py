@@ -3,7 +3,7 @@
 import collections
 import itertools
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,9 @@ from vp_keras.encoding import brightness
 from vp_keras.errors import UserError
 from vp_keras.evaluation.base import Evaluation, OnProgress, Scored
 from vp_keras.evaluation.gains import fluctuation, scored_planes, which_luma
+from vp_keras.evaluation.gallery import Gallery
 from vp_keras.evaluation.inference import Inference
+from vp_keras.evaluation.sketches import Passage
 from vp_keras.evaluation.tiled import TiledRestorer
 from vp_keras.metrics import PSNR
 from vp_keras.metrics.metric import mean_of_defined
@@ -22,7 +24,6 @@ from vp_keras.metrics.tally import Scheme, Tally
 from vp_keras.pictures.details import blinking_gif, worst_part
 from vp_keras.recipes.sections import Eval
 
-DETAILS = 4
 Scores = dict[str, float | None]
 
 
@@ -65,6 +66,7 @@ class RestorationEvaluation(Evaluation):
     """Averages over each video's frames, then over the videos. A clip is one scored frame."""
 
     baseline = "compressed"
+    criterion = "the gain in luma PSNR over the compressed input, in passages of up to 8 frames"
 
     def __init__(self, inference: Inference, splits: Splits, settings: Eval) -> None:
         super().__init__(inference, splits, settings)
@@ -83,22 +85,26 @@ class RestorationEvaluation(Evaluation):
 
     def run(self, on_progress: OnProgress = lambda done, total: None) -> Scored:
         count, done = len(self.indices), 0
-        shown = {(2 * n + 1) * count // (2 * DETAILS) for n in range(DETAILS)}
+        self.gallery = Gallery(count)
         details, sequences = collections.defaultdict(list), {}
         for video in self._videos():
             after, before = Record(self.scheme), Record(self.scheme)
+            passage = Passage(video.name, self.gallery)
             for time, restored in zip(video.scored, self._restored(video), strict=True):
                 degraded, clean = brightness(video.degraded[time]), brightness(video.clean[time])
+                self.gallery.note(video.degraded[time], video.clean[time])
                 after.add(degraded, clean, restored)
+                passage.add(time, done, degraded, restored, clean)
                 if video.name not in self.before:
                     before.add(degraded, clean, degraded)
-                if done in shown:
+                if done in self.gallery.places:
                     part = worst_part(degraded, clean)
                     frames = {self.baseline: degraded, "restored": restored, "original": clean}
                     for label, frame in frames.items():
                         details[label].append(frame[part].copy())
                 done += 1
                 on_progress(done, count)
+            passage.end()
             if video.name not in self.before:
                 self.before[video.name] = before.scores(len(video.clean))
             sequences[video.name] = {
@@ -108,7 +114,13 @@ class RestorationEvaluation(Evaluation):
                 "metrics": after.scores(len(video.clean)),
                 self.baseline: self.before[video.name],
             }
-        return Scored(self._results(sequences), blinking_gif(details, self.data.shown_range))
+        return self.scored(self._results(sequences), blinking_gif(details, self.data.shown_range))
+
+    def better(self) -> dict[str, Literal["higher", "lower"]]:
+        ways = super().better()
+        ways["luma"] = "higher"
+        ways["psnr_std"] = ways["psnr_pvd"] = "lower"
+        return ways
 
     def _videos(self) -> Iterator[Video]:
         if not isinstance(self.clips, PairClips):  # Each clip stands alone, scored at its centre.

@@ -9,10 +9,13 @@ from PIL import Image
 
 from vp_keras.description import Description
 from vp_keras.pictures import panels
+from vp_keras.pictures.films import Film, Legend, Scene, shown_steps
 from vp_keras.pictures.panels import Scale, Tile, frame_image, sheet, tile_size, wrapped
 from vp_keras.pictures.sheets import LARGEST_SIDE, gif, to_bytes
 
 MOST_MAPS = 23
+FILMED_MAPS = 11
+FILMED_STEPS = 20
 GIF_COLUMNS = 6
 SHEET_COLUMNS = 10
 TIME_STEP = 0.4
@@ -65,11 +68,23 @@ class Maps:
 
     def png(self) -> bytes:
         """A still with a row for the frames and for each map, and evenly spaced steps across."""
-        count = len(self.values)
-        steps = np.linspace(0, count - 1, min(count, SHEET_COLUMNS)).round().astype(int)
+        steps = shown_steps(len(self.values), SHEET_COLUMNS)
         rows = [list(row) for row in zip(*map(self.tiles, steps), strict=True)]
         self._sheet(rows).save(file := io.BytesIO(), "PNG")
         return file.getvalue()
+
+    def scene(self, name: str) -> Scene:
+        """A film of the frames, and one of each of the first maps."""
+        steps = [self.tiles(step) for step in shown_steps(len(self.values), FILMED_STEPS)]
+        legend = Legend.of(self.scale, name) if self.style in COLOURED else None
+        labels = "frame", *self.labels[:FILMED_MAPS]
+        films = [
+            Film.of_images(label, [tile.image for tile in tiles], legend)
+            for label, tiles in zip(labels, zip(*steps, strict=True), strict=False)
+        ]
+        more = f" The first {FILMED_MAPS} of {len(self.labels)} are shown."
+        note = self.caption + more * (len(self.labels) > FILMED_MAPS)
+        return Scene(name, note, [tiles[0].label for tiles in steps], films)
 
     def tiles(self, step: int) -> list[Tile]:
         """The frame that a step goes with, then its maps."""

@@ -6,6 +6,7 @@ import math
 import numpy as np
 from PIL import Image, ImageDraw
 
+from vp_keras.pictures.films import Film, Scene
 from vp_keras.pictures.maps import MOST_MAPS, TIME_STEP, Maps
 from vp_keras.pictures.panels import PAPER, Tile, sheet
 from vp_keras.pictures.sheets import GAP, gif
@@ -52,7 +53,14 @@ class Arrows(Maps):
         self._drawing().save(file := io.BytesIO(), "PNG")
         return file.getvalue()
 
+    def scene(self, name: str) -> Scene:
+        label, row = self._row()
+        return Scene(name, self.caption, [""], [Film.of_images(label, [row], None)])
+
     def _drawing(self) -> Image.Image:
+        return sheet([self.caption], [[self._row()]])
+
+    def _row(self) -> Tile:
         frames = [self.frame_tile(number).image for number in range(len(self.clip))]
         width, height = frames[0].size
         row = Image.new("RGB", (len(frames) * (width + GAP) - GAP, height), PAPER)
@@ -71,4 +79,4 @@ class Arrows(Maps):
                 for angle in (back - 0.4, back + 0.4)
             )
             draw.line([start, tip, left, tip, right], colour)
-        return sheet([self.caption], [[Tile(f"frames 1 to {len(frames)}; red is selected", row)]])
+        return Tile(f"frames 1 to {len(frames)}; red is selected", row)

@@ -1,0 +1,149 @@
+"""What the gallery keeps of a clip in each task: small copies, never the clip itself."""
+
+import dataclasses
+import functools
+
+import numpy as np
+
+from vp_keras.description import Description
+from vp_keras.evaluation.gains import scored_planes
+from vp_keras.evaluation.gallery import Gallery, Sketch
+from vp_keras.evaluation.preview import SAMPLES_SHOWN
+from vp_keras.pictures.details import worst_part
+from vp_keras.pictures.ensembles import mean_and_spread
+from vp_keras.pictures.films import MOST_CHANNELS, Track, shown_steps, shrinking
+from vp_keras.pictures.verdicts import Verdict
+
+CONTEXT_SHOWN = 10
+PASSAGE_FRAMES = 8
+
+
+@dataclasses.dataclass
+class Forecast:
+    """One clip and its forecasts, each `(N, T, H, W, C)`. `truth` is NaN where it is not scored."""
+
+    title: str
+    data: Description
+    context: np.ndarray
+    truth: np.ndarray
+    samples: np.ndarray
+    baselines: dict[str, np.ndarray]
+
+    def offer(self, gallery: Gallery, place: int) -> None:
+        """A stochastic model is judged by its first sample, which is the one that is shown."""
+        error, spaced = self._error(self.samples[0]), place in gallery.places
+        still = not (np.abs(self.truth - self.context[-1]) > 0).any()
+        gallery.offer(functools.partial(self._sketch, error, spaced), error, spaced, still)
+        if place == min(gallery.places) and len(self.samples) > 1:
+            gallery.own.append(self._ensemble())
+
+    def _error(self, forecast: np.ndarray) -> float:
+        errors = np.square(forecast.clip(*self.data.range) - self.truth)
+        if np.isnan(mean := errors.mean(dtype="float64")):
+            scored = errors[~np.isnan(self.truth)]
+            return float(scored.mean(dtype="float64")) if scored.size else 0.0
+        return float(mean)
+
+    def _sketch(self, error: float, spaced: bool) -> Sketch:
+        tracks = [self._track("forecast", self.samples[0])]
+        for name, (forecast,) in self.baselines.items() if spaced else ():
+            tracks.append(self._track(name, forecast, shared=True))
+        return self._beside_truth(self.title, f"mse {error:.3g}", tracks)
+
+    def _ensemble(self) -> Sketch:
+        count, shown = len(self.samples), self.samples[:SAMPLES_SHOWN]
+        tracks = [self._track(f"sample {n}", one) for n, one in enumerate(shown, start=1)]
+        mean, spread = mean_and_spread(self._small(self.samples))
+        for label, frames in (("mean", mean), ("spread", spread)):
+            tracks.append(
+                Track(f"{label} of {count}", frames, self._lead_in, is_spread=frames is spread)
+            )
+        note = f"{self.title}, forecast {count} times. The spread is the standard deviation."
+        return self._beside_truth("samples", note, tracks)
+
+    def _beside_truth(self, title: str, note: str, tracks: list[Track]) -> Sketch:
+        before = len(self.context) - self._lead_in
+        frames = np.concatenate([self.context[before:][self._thin], self._small(self.truth)])
+        steps = [f"context {number + 1}" for number in range(before, len(self.context))]
+        steps += [f"forecast +{lead + 1}" for lead in self._leads]
+        return Sketch(title, note, steps, [Track("truth", frames, shared=True), *tracks])
+
+    def _track(self, label: str, forecast: np.ndarray, shared: bool = False) -> Track:
+        return Track(label, self._small(forecast), self._lead_in, shared)
+
+    def _small(self, future: np.ndarray) -> np.ndarray:
+        seen = np.isfinite(self.context[self._thin]).any(axis=0)
+        frames = future[self._thin].take(self._leads, axis=-4).clip(*self.data.range)
+        return np.where(seen, frames, np.float32("nan"))
+
+    @property
+    def _lead_in(self) -> int:
+        return min(len(self.context), CONTEXT_SHOWN)
+
+    @property
+    def _leads(self) -> np.ndarray:
+        return shown_steps(len(self.truth))
+
+    @property
+    def _thin(self) -> tuple:
+        return shrinking(self._lead_in + len(self._leads), self.truth.shape[1:])
+
+
+class Passage:
+    """Offers a video's scored frames a few at a time, cut down to where the codec did most harm."""
+
+    def __init__(self, name: str, gallery: Gallery) -> None:
+        self.name, self.gallery = name, gallery
+        self.frames: dict[int, tuple[np.ndarray, ...]] = {}
+        self.spaced = False
+
+    def add(self, time: int, place: int, *frames: np.ndarray) -> None:
+        """Takes a frame's degraded, restored and clean versions."""
+        self.frames[time] = frames
+        self.spaced |= place in self.gallery.places
+        if len(self.frames) == PASSAGE_FRAMES:
+            self.end()
+
+    def end(self) -> None:
+        if not self.frames:
+            return
+        errors = np.zeros(2)
+        for *versions, clean in self.frames.values():
+            errors += [
+                np.nanmean(np.square(scored_planes(each) - scored_planes(clean)))
+                for each in versions
+            ]
+        before, after = errors.clip(np.finfo("float32").tiny)
+        gain = float(10 * np.log10(before / after)) if errors[0] else 0.0
+        self.gallery.offer(functools.partial(self._sketch, gain), -gain, self.spaced, not errors[0])
+        self.frames, self.spaced = {}, False
+
+    def _sketch(self, gain: float) -> Sketch:
+        degraded, _, clean = next(iter(self.frames.values()))
+        part = worst_part(degraded, clean)
+        before, after, truth = (
+            np.stack([frame[part] for frame in version])[..., :MOST_CHANNELS]
+            for version in zip(*self.frames.values(), strict=True)
+        )
+        tracks = [
+            Track("original", truth, shared=True),
+            Track("restored", after),
+            Track("compressed", before, shared=True),
+        ]
+        steps = [f"frame {time + 1:,}" for time in self.frames]
+        return Sketch(f"{self.name}, from {steps[0]}", f"{gain:+.2f} dB", steps, tracks)
+
+
+def verdict_sketch(title: str, verdict: Verdict, classes: tuple[str, ...]) -> Sketch:
+    frames, label, probabilities = verdict
+    answer = int(probabilities.argmax())
+    note = (
+        f"{'right' if answer == label else 'wrong'}: {classes[answer]}, {probabilities[answer]:.0%}"
+    )
+    if answer != label:
+        note += f" (the true class had {probabilities[label]:.0%})"
+    steps = shown_steps(len(frames))
+    track = Track(
+        classes[label], frames[shrinking(len(steps), frames.shape[1:])][steps], shared=True
+    )
+    return Sketch(title, note, [f"frame {step + 1}" for step in steps], [track])
