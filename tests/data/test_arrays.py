@@ -92,6 +92,33 @@ def test_rows_that_are_overlapping_windows_are_kept_apart(tmp_path, shift):
     )
 
 
+@pytest.mark.parametrize("shift", [1, 2])
+def test_shuffled_windows_are_split_as_if_they_were_in_order(tmp_path, shift):
+    windows = (shift * np.arange(30)[:, None] + np.arange(4)).astype("uint8")[..., None, None]
+    options = {"axes": "NTHW", "range": (0, 255)}
+    expected = corners(opened(saved(tmp_path, windows), **options))
+    splits = opened(saved(tmp_path, np.random.default_rng(0).permutation(windows)), **options)
+    assert corners(splits) == expected
+    assert "shuffled" in splits.notes[0]
+    assert not any("flatter" in note for note in splits.notes)
+
+
+def test_windows_that_come_round_again_keep_their_order_and_their_overlap_is_counted(tmp_path):
+    starts = np.random.default_rng(0).permutation(20)
+    windows = ((starts[:, None] + np.arange(4)) % 20).astype("uint8")[..., None, None]
+    splits = opened(saved(tmp_path, windows), axes="NTHW", range=(0, 255))
+    assert [clip[0] for clip in corners(splits)[-2:]] == starts[-2:].tolist()
+    assert "2 of 2. Their scores flatter" in splits.notes[-1]
+
+
+@pytest.mark.parametrize(("scored", "shared"), [([2, 3, 4, 5], True), ([0, 0, 3, 9], False)])
+def test_a_named_split_that_shares_more_than_a_still_is_reported(tmp_path, scored, shared):
+    for name, values in {"a": [0, 0, 2, 3], "b": [6, 7, 8, 9], "test": scored}.items():
+        np.save(tmp_path / f"{name}.npy", np.array(values, "uint8")[:, None, None])
+    notes = opened(tmp_path, axes="THW", test="test").notes
+    assert any("1 of 1. Their scores flatter" in note for note in notes) == shared
+
+
 def write_netcdf(path, values, minutes, gain):
     with netCDF4.Dataset(path, "w") as file:
         for name, size in zip(("lat", "lon", "time"), values.shape, strict=True):

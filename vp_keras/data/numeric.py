@@ -8,6 +8,7 @@ import numpy as np
 
 from vp_keras.data.array_files import ArrayFile
 from vp_keras.data.clock import usual_step
+from vp_keras.data.overlaps import in_series, unshuffled
 from vp_keras.data.splitting import Found, SequenceDataset
 from vp_keras.data.stored import Stored, packing
 from vp_keras.data.survey import Survey
@@ -93,7 +94,11 @@ class NumericDataset(SequenceDataset):
             notes.append(f"No data: {100 * survey.missing / survey.values:.3g}% of the pixels.")
         if data.stated is None and set(unused := sources[0].stated) - {"units"}:
             notes.append(f"The values are used as stored. Set data.units to apply {unused}.")
-        return Found(survey.sequences, data, notes, (survey.low, survey.high))
+        if ordered := unshuffled(survey.sequences):
+            notes.append(
+                "The sequences are shuffled windows, and are split in their order in time."
+            )
+        return Found(in_series(ordered or survey.sequences), data, notes, (survey.low, survey.high))
 
     def _describe(self, sources: list[Stored]) -> Description:
         size = self.layout.size

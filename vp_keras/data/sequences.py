@@ -26,6 +26,7 @@ class Sequence:
         read: Returns the source's frames `start` to `stop`, float32 `(T, H, W, C)`.
         series: Its place in a longer series, if sources are overlapping windows of one.
         clock: The times of all the source's frames, where known.
+        digests: Stand for each of the source's frames in turn, if all have been read.
     """
 
     name: str
@@ -33,6 +34,7 @@ class Sequence:
     read: Callable[[int, int], np.ndarray]
     series: Span | None = None
     clock: Clock | None = None
+    digests: bytes = dataclasses.field(default=b"", repr=False)
 
     def __len__(self) -> int:
         return self.span.stop - self.span.start

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 from annotated_types import Predicate
 
 from vp_keras.data.dataset import Dataset, Span, Splits
+from vp_keras.data.overlaps import count_sharing
 from vp_keras.data.sequences import Sequence, TooFewFrames, Windows
 from vp_keras.description import Description
 from vp_keras.errors import OptionError
@@ -95,13 +96,15 @@ class SequenceDataset(Dataset):
             notes.append(f"Sequences left out as they run into a held-out one: {between}.")
         parts |= named
         apart = self.held_out_stride or length
-        return Splits(
-            description,
-            Windows("train", parts["train"], length, self.stride),
-            Windows("validation", parts["validation"], length, apart),
-            Windows("test", parts["test"], length, apart),
-            tuple(notes),
-        )
+        train = Windows("train", parts["train"], length, self.stride)
+        validation = Windows("validation", parts["validation"], length, apart)
+        test = Windows("test", parts["test"], length, apart)
+        if seen := count_sharing(parts["test"], parts["train"] + parts["validation"]):
+            notes.append(
+                f"Test sequences with frames that another split has too: {seen:,} of "
+                f"{len(parts['test']):,}. Their scores flatter."
+            )
+        return Splits(description, train, validation, test, tuple(notes))
 
     def _by_name(self, sequences: list[Sequence]) -> tuple[Parts, list[Sequence]]:
         """Returns the splits that are given by name, and the sequences that remain."""

@@ -6,12 +6,10 @@ import math
 
 import numpy as np
 
-from vp_keras.data.dataset import Span
+from vp_keras.data.overlaps import DIGEST
 from vp_keras.data.sequences import Sequence
 from vp_keras.data.stored import Stored
 from vp_keras.description import Description
-
-DIGEST = 8  # Bytes that stand for a frame.
 
 
 @dataclasses.dataclass
@@ -24,7 +22,6 @@ class Survey:
     high: float = -math.inf
     values: int = 0
     missing: int = 0
-    _previous: bytes = b""
 
     def add(self, source: Stored) -> None:
         size, encoding = self.data.layout.size, source.encoding(self.data)
@@ -42,13 +39,7 @@ class Survey:
                 self._count(self.data.decode(np.array([part.min(), part.max()], part.dtype)))
         sequence = copy or source.sequence(self.data, hashlib.sha256(digests).hexdigest()[:16])
 
-        series = sequence.span
-        if (shift := _shift(self._previous, digests)) is not None:
-            last = self.sequences[-1].series or self.sequences[-1].span
-            series = Span(last.source, last.start + shift, last.start + shift + len(sequence))
-            sequence = dataclasses.replace(sequence, series=series)
-        self.sequences.append(sequence)
-        self._previous = bytes(digests)
+        self.sequences.append(dataclasses.replace(sequence, digests=bytes(digests)))
 
     def _count(self, values: np.ndarray) -> None:
         missing = int(np.isnan(values).sum())
@@ -56,12 +47,3 @@ class Survey:
         if missing < values.size:
             self.low = min(self.low, float(np.nanmin(values)))
             self.high = max(self.high, float(np.nanmax(values)))
-
-
-def _shift(earlier: bytes, later: bytearray) -> int | None:
-    """Returns how many frames into one sequence the next begins, if the two overlap."""
-    start = -1
-    while (start := earlier.find(later[:DIGEST], start + 1)) >= 0:
-        if start % DIGEST == 0 and later.startswith(memoryview(earlier)[start:]):
-            return start // DIGEST
-    return None
