@@ -43,6 +43,11 @@ def write_json(target: Path, value: Any) -> None:
     write_text(target, json.dumps(value, indent=1, allow_nan=False) + "\n")
 
 
+def digest(facts: object) -> str:
+    """Identifies numbers and strings, in any nest of lists and tuples. Runs store the result."""
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
+
+
 def fingerprint(path: Path) -> str:
     """Identifies a file by its content, under any name."""
     with path.open("rb") as file:

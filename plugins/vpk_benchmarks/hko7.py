@@ -13,9 +13,10 @@ from vp_keras.data import Clips, Clock, Sequence, Span, Splits, read_frame, resi
 from vp_keras.description import Description, Layout
 from vp_keras.encoding import Encoding
 from vp_keras.errors import OptionError, UserError
+from vp_keras.files import digest
 from vp_keras.typing import FrameCount, Side
 from vpk_benchmarks.benchmark import SPLITS, Benchmark
-from vpk_benchmarks.large import FrameFiles, cached_on_use, digest, in_parallel
+from vpk_benchmarks.large import FrameFiles, cached_on_use, in_parallel
 
 FRAME = re.compile(r"RAD\d{6}(\d\d)(\d\d)00\.png")
 ENCODING = Encoding(gain=70 / 255, offset=-10.0)
@@ -77,7 +78,7 @@ class HKO7(Benchmark):
         files = list(itertools.chain.from_iterable(day.files for day in days))
         clock = Clock(np.concatenate([day.numbers for day in days]), dated=True, step=STEP)
         read = in_parallel(lambda index: resized(_dbz(Path(files[index])), self.size))
-        version = digest(*(day.version for day in days))
+        version = digest(tuple(day.version for day in days))
         if _dbz(Path(files[0])).shape[:2] != tuple(self.size):
             read = cached_on_use((version, tuple(self.size)), read, len(files), pictures=False)
         series = Sequence(f"the {split} days", Span(version, 0, len(files)), read, clock=clock)

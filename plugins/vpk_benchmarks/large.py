@@ -15,6 +15,7 @@ import numpy as np
 from vp_keras.data import Clock, Sequence, Span, cached_frames, read_frame, resized
 from vp_keras.encoding import brightness
 from vp_keras.errors import UserError
+from vp_keras.files import digest
 
 BYTES_PER_SAMPLE = 2**16
 FRAMES_PER_BLOCK = 32
@@ -24,10 +25,6 @@ CACHE_VERSION = 1
 Read = Callable[[int, int], np.ndarray]
 Size = tuple[int, int]
 Framing = Literal["squash", "cover", "central half"]
-
-
-def digest(*facts: object) -> str:
-    return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
 
 
 def sampled_fingerprint(path: Path, samples: int = 16) -> str:
@@ -102,9 +99,9 @@ class FrameFiles:
         sizes = [stat.st_size for stat in stats]
         if 0 in sizes:
             raise UserError(f"{self.files[sizes.index(0)]} is empty. Repair or remove it.")
-        self.span = Span(digest(name, self.numbers, sizes, first), 0, len(sizes))
+        self.span = Span(digest((name, self.numbers, sizes, first)), 0, len(sizes))
         # An edit that keeps a file's size must not leave the old pixels in the cache.
-        self.version = digest(self.span, [stat.st_mtime_ns for stat in stats])
+        self.version = digest((self.span, [stat.st_mtime_ns for stat in stats]))
 
     def pictures(
         self, size: Size, framing: Framing = "squash", channels: int = 3, step: int = 1

@@ -13,9 +13,10 @@ from vp_keras.data import Clips, Span, Splits, cached_frames, read_frame, resize
 from vp_keras.description import Description, Field
 from vp_keras.encoding import brightness
 from vp_keras.errors import OptionError, UserError
+from vp_keras.files import digest
 from vp_keras.typing import Batch, Fraction, FrameCount, Side
 from vpk_benchmarks.benchmark import Benchmark
-from vpk_benchmarks.large import CACHE_VERSION, FrameFiles, digest, recordings
+from vpk_benchmarks.large import CACHE_VERSION, FrameFiles, recordings
 
 PEDESTRIANS = range(2000, 3000)  # A mask holds 1000 × class + instance.
 LEAST_SHARE = 2**-10  # Of the square frame, which a pedestrian must cover on average to be chosen.
@@ -81,7 +82,7 @@ class MOTS(Benchmark):
         images, masks = (FrameFiles(name, files) for files in numbered)
         identity = CACHE_VERSION, "mots", images.version, masks.version, self.size
         layers = (_layers(*pair, self.size) for pair in zip(images.files, masks.files, strict=True))
-        span = Span(digest(images.span, masks.span), 0, len(images.files))
+        span = Span(digest((images.span, masks.span)), 0, len(images.files))
         return Video(span, np.array(images.numbers), cached_frames(identity, layers))
 
 

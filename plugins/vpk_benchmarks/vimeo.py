@@ -7,8 +7,9 @@ from typing import Any
 
 from vp_keras.data import Compressing, Footage, Pair, Span, Splits, as_frame, read_frame
 from vp_keras.errors import OptionError, UserError
+from vp_keras.files import digest
 from vpk_benchmarks.benchmark import Benchmark
-from vpk_benchmarks.large import FrameFiles, digest
+from vpk_benchmarks.large import FrameFiles
 
 FRAMES = 7
 SCORED = 3  # The fourth.
@@ -52,7 +53,7 @@ class Vimeo90K(Compressing, Benchmark):
         return names
 
     def _pair(self, folder: Path, name: str) -> Pair:
-        span = Span(digest("vimeo90k", name), 0, FRAMES)
+        span = Span(digest(("vimeo90k", name)), 0, FRAMES)
         return Pair(name, span, functools.partial(self._copies, folder, name), SCORED)
 
     def _copies(self, folder: Path, name: str) -> Any:

@@ -82,6 +82,12 @@ def test_names_stay_text_wherever_they_are_written(place, run, tmp_path):
     assert np.load(tmp_path / "a.npy")[0, 0] == pytest.approx(float(rows[0]["probability"]), 1e-5)
 
 
+@pytest.mark.parametrize("name", ["manifest.json", "sources.json", "scores.json", "metrics.csv"])
+def test_answers_never_replace_the_runs_records(place, run, name):
+    with pytest.raises(UserError, match="records"):
+        run.predict_to(place / "videos" / "left" / "0.mkv", [], place / "run" / name)
+
+
 def test_bad_input_is_refused(place, run, tmp_path):
     for frames, fault in (
         (np.zeros((4, 8, 8)), "is shaped"),

@@ -3,7 +3,9 @@ import pytest
 
 from vp_keras.data.arrays import Arrays
 from vp_keras.data.frames import Frames
-from vp_keras.data.inputs import InputOptions, context_from_file, read_input
+from vp_keras.data.input_options import InputOptions
+from vp_keras.data.input_reading import read_input
+from vp_keras.data.inputs import context_from_file
 
 STORED = np.random.default_rng(0).integers(0, 4, (5, 6, 7, 11)).astype("float32")
 

@@ -10,7 +10,8 @@ from tests import samples
 from vp_keras import UserError
 from vp_keras.data import with_centres
 from vp_keras.data.input_fields import wanted_fields
-from vp_keras.data.inputs import InputOptions, read_input, read_whole
+from vp_keras.data.input_options import InputOptions
+from vp_keras.data.input_reading import read_input, read_whole
 from vp_keras.data.tracked import Tracked
 from vp_keras.data.tracks import Timeline, read_tracks
 from vp_keras.description import Description

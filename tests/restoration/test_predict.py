@@ -1,3 +1,4 @@
+import json
 import shutil
 from fractions import Fraction
 
@@ -8,8 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
+from ruamel.yaml import YAML
 from skimage.color import rgb2ycbcr
 
+import vp_keras
 from tests.data.files import write_frames
 from tests.restoration import toy
 from tests.samples import snapshot, vpk
@@ -186,6 +189,17 @@ def test_the_command_restores_a_batch_of_arrays(run, tmp_path):
     assert result.stdout.strip() == str(tmp_path / "out.npy")
     expected = [toy.smoothed(clip / 255, run) for clip in clips]
     np.testing.assert_allclose(np.load(tmp_path / "out.npy"), expected, atol=1e-6)
+
+
+def test_a_restored_video_never_replaces_a_degraded_one_that_trained(run, tmp_path):
+    moved = shutil.copytree(run.folder.path, tmp_path / "run")
+    recipe = YAML(typ="safe").load(moved / "recipe.yaml")
+    recipe["data"] = {"type": "yuv_pairs", "path": "../clean", "degraded": "../decoded"}
+    (moved / "recipe.yaml").write_text(json.dumps(recipe))
+    (tmp_path / "decoded").mkdir()
+    (trained_on := tmp_path / "decoded" / "a.yuv").write_bytes(b"kept")
+    with pytest.raises(vp_keras.UserError, match="records or data"):
+        vp_keras.load(moved).predict_to(np.zeros((2, 16, 16, 1)), [], trained_on)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,8 @@ import numpy as np
 
 from vp_keras import backend
 from vp_keras.api.run import MAX_OUTPUT_BYTES, Run, Source, seed_range
-from vp_keras.data.inputs import Context, read_whole
+from vp_keras.data.input_reading import read_whole
+from vp_keras.data.inputs import Context
 from vp_keras.errors import UserError
 from vp_keras.pictures import outputs
 from vp_keras.recipes.sections import MAX_SAMPLES

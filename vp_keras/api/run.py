@@ -13,7 +13,9 @@ import numpy as np
 from vp_keras.data import Splits
 from vp_keras.data.dataset import stack
 from vp_keras.data.input_fields import wanted_fields
-from vp_keras.data.inputs import Context, InputOptions, read_input
+from vp_keras.data.input_options import InputOptions
+from vp_keras.data.input_reading import read_input
+from vp_keras.data.inputs import Context
 from vp_keras.description import Description
 from vp_keras.errors import OptionError, UserError
 from vp_keras.evaluation.base import Scored
@@ -165,12 +167,17 @@ class Run:
         if named and output.exists() and output.resolve().is_relative_to(named.resolve()):
             raise UserError(f"{output} is the input. Write the result somewhere else.")
         if self.depends_on(output):
-            raise UserError(f"{output} is the run's weights or data. Write the result elsewhere.")
+            raise UserError(
+                f"{output} is the run's weights, records or data. Write the result elsewhere."
+            )
 
     def depends_on(self, file: Path) -> bool:
-        """Whether `file` is the run's weights or some of its training data."""
-        places = [self.folder.weights.resolve(), self._dataset.path]
-        return file.is_file() and any(p and file.resolve().is_relative_to(p) for p in places)
+        """Whether `file` is one of the run's records, or some of its training data."""
+        places = [*self.folder.records(), *self._dataset.places.values()]
+        return file.is_file() and any(
+            isinstance(place, Path) and file.resolve().is_relative_to(place.resolve())
+            for place in places
+        )
 
     def _request(
         self, context: Context, horizon: int | None, longest: int, largest: int, samples: int = 1

@@ -2,13 +2,14 @@
 
 import dataclasses
 import functools
+import typing
 from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from vp_keras.components import Component
+from vp_keras.components import Component, options
 from vp_keras.data.damage import Damage, damaged, with_complete
 from vp_keras.data.transforms import Transform
 from vp_keras.description import Description
@@ -42,8 +43,11 @@ class Clips:
 
     def draw(self, number: int, seed: int) -> Batch:
         """Returns the `number`th clip that training sees. Each pass is in a new order."""
+        return self[self.drawn_index(number, seed)]
+
+    def drawn_index(self, number: int, seed: int) -> int:
         epoch, place = divmod(number, len(self))
-        return self[_order(len(self), seed, epoch)[place]]
+        return _order(len(self), seed, epoch)[place]
 
     def spread(self, most: int | None) -> list[int]:
         """Returns the indices of at most `most` clips, evenly spaced."""
@@ -156,6 +160,15 @@ class Dataset(Component):
     def recognises(cls, path: Path) -> bool:
         """Whether `path` is plainly this published data set, so that `vpk init` should use it."""
         return False
+
+    @property
+    def places(self) -> dict[str, Any]:
+        """The options that can name a file or a folder, such as `path`, with their values."""
+        return {
+            name: self._arguments[name]
+            for name, (annotation, _) in options(type(self)).items()
+            if Path in (annotation, *typing.get_args(annotation))
+        } | {"path": self.path}
 
     def existing_path(self, what: str) -> Path:
         """Returns `path`, or says that it should be `what`."""

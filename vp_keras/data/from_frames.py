@@ -2,7 +2,6 @@
 
 import collections
 import decimal
-import hashlib
 import itertools
 import re
 from collections.abc import Callable
@@ -17,7 +16,7 @@ from vp_keras.data.image_files import Frame, read_frame
 from vp_keras.data.locations import kind
 from vp_keras.data.stored import Stored
 from vp_keras.errors import OptionError, UserError
-from vp_keras.files import fingerprint
+from vp_keras.files import digest, fingerprint
 
 NUMBER = re.compile(r"\d+(?:\.\d+)?")
 YEAR_LAST = re.compile(r"(?<!\d)\d\d?([-._ ])\d\d?\1(19|20)\d\d(?!\d)")
@@ -171,8 +170,7 @@ def frame_source(
         return np.stack(frames)
 
     def origin() -> str:
-        identity = [*map(fingerprint, series.files), pictures, channels, key]
-        return hashlib.sha256(repr(identity).encode()).hexdigest()[:16]
+        return digest([*map(fingerprint, series.files), pictures, channels, key])
 
     whole = len(series.files), *shape
     return Stored(series.name, whole, model.dtype, read, origin, series.clock, stated, slow=True)

@@ -4,32 +4,28 @@ import dataclasses
 import itertools
 import logging
 import math
-import os
 from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any
 
 import numpy as np
-from annotated_types import Ge
 
-from vp_keras.components import Component
-from vp_keras.data import attributes, formats, input_fields, tracks, video_files
+from vp_keras.data import attributes, formats, input_fields, video_files
 from vp_keras.data.array_files import ArrayFile, shapes_in
 from vp_keras.data.clock import usual_step
-from vp_keras.data.from_arrays import array_sources, checked_axes
+from vp_keras.data.from_arrays import array_sources
 from vp_keras.data.from_frames import frame_source, joined, series_of
-from vp_keras.data.numeric import Lookup, Values, declared, encoding_of
+from vp_keras.data.input_options import RESCALING, InputOptions
 from vp_keras.data.stored import Stored, resized
-from vp_keras.data.tracks import CENTRES, Timeline
+from vp_keras.data.tracks import Timeline
 from vp_keras.description import Description, Field
 from vp_keras.encoding import Encoding
-from vp_keras.errors import OptionError, UserError
-from vp_keras.typing import Batch, FrameCount, Positive, Side
+from vp_keras.errors import UserError
+from vp_keras.typing import Batch
 
 # Pictures this bright are on another scale, such as 0-255, rather than overshooting 1.
 BRIGHTEST = 10
 MAX_INPUT_BYTES = 2**32
-RESCALING = frozenset({"gain", "offset", "lookup"})
 
 
 @dataclasses.dataclass(frozen=True)
@@ -78,136 +74,7 @@ class Context:
         return self.last_time[..., None] + self.time_step * np.arange(1, horizon + 1)
 
 
-class InputOptions(Component):
-    """How one input differs from the training files. Each is the data set's option of that name.
-
-    Args:
-        centres: The CSV of the input's entities. Default: the one of the same name beside it.
-    """
-
-    def __init__(
-        self,
-        context: FrameCount | None = None,
-        axes: str | None = None,
-        key: str | None = None,
-        time_key: str | Literal[False] | None = None,
-        time_format: str | None = None,
-        time_step: Positive | None = None,
-        pattern: str | None = None,
-        raw_size: tuple[Side, Side] | None = None,
-        raw_bits: Literal[8, 10] | None = None,
-        gain: float | None = None,
-        offset: float | None = None,
-        lookup: Lookup | None = None,
-        no_data: Values | None = None,
-        dry: Values | None = None,
-        centres: Path | None = None,
-        first_frame: Annotated[int, Ge(0)] | None = None,
-    ) -> None:
-        self.table, self.first_frame = centres and Path(centres), first_frame
-        self.packing = declared(gain=gain, offset=offset, lookup=lookup, no_data=no_data, dry=dry)
-        self.facts: dict[str, Any] = {"context": context, "time_step": time_step}
-        self.layout: dict[str, Any] = {
-            "axes": checked_axes(axes),
-            "key": key,
-            "time_key": time_key,
-            "time_format": time_format,
-            "pattern": pattern,
-            "raw_size": raw_size,
-            "raw_bits": raw_bits,
-        }
-
-    def applied_to(self, data: Description) -> Description:
-        if (self.facts["context"] or 0) > data.context:
-            raise OptionError("context", f"The run reads at most {data.context} frames.")
-        layout = dataclasses.replace(
-            data.layout, **{k: v for k, v in self.layout.items() if v is not None}
-        )
-        facts = {name: value for name, value in self.facts.items() if value}
-        if self.packing and data.pictures:
-            raise OptionError(next(iter(self.packing)), "This run was trained on pictures.")
-        if self.packing:
-            kept = dataclasses.asdict(data.encoding)
-            if self.packing.keys() & RESCALING:
-                kept = {"no_data": kept["no_data"], "floor": kept["floor"]}
-                facts |= {"stated": None, "stored_as": None}
-            kept = {name: value for name, value in kept.items() if value is not None}
-            facts["encoding"] = encoding_of(kept | self.packing, data.range[0])
-        return dataclasses.replace(data, layout=layout, **facts)
-
-
-def read_input(
-    source: Any, data: Description, options: InputOptions, wanted: Mapping[str, Field]
-) -> Context:
-    """Reads a path, an array of frames, or a mapping of `frames` and the `wanted` fields."""
-    stored: dict[str, Any]
-    if options.table and not (CENTRES in wanted and isinstance(source, str | os.PathLike)):
-        raise OptionError("centres", "It is for a file or folder, and a model that needs centres.")
-    if isinstance(source, str | os.PathLike):
-        path = Path(source)
-        context = context_from_file(path, data, options)
-        keys = wanted.keys() & shapes_in(path).keys() if wanted and path.is_file() else ()
-        stored = {key: ArrayFile(path, key, reread=False) for key in keys}
-        if CENTRES in wanted and (options.table or CENTRES not in stored):
-            context, stored = _with_tables(path, context, stored, data, options)
-        return context.with_fields(wanted, stored, str(path))
-    given = source if isinstance(source, Mapping) else {"frames": source}
-    if "frames" not in given:
-        raise UserError(f"The input has no `frames`. Its keys: {', '.join(map(str, given))}.")
-    stored = {key: np.asarray(given[key]) for key in ("frames", *wanted) if key in given}
-    name = "The input"
-    context = context_from_array(stored["frames"], options.applied_to(data), name, options.packing)
-    return context.with_fields(wanted, stored, name)
-
-
-def read_whole(source: Any, data: Description, options: InputOptions, most_bytes: int) -> Context:
-    """As `read_input`, but all the frames, if one sequence's take at most `most_bytes`."""
-    if options.facts["context"]:
-        raise OptionError("context", "All of this input is read.")
-    end = read_input(source, dataclasses.replace(data, context=1), options, {})
-    most = most_bytes // (4 * math.prod(end.frames.shape[-3:]))
-    if end.skipped is None:
-        lengths = {each.length for each in _timelines(Path(source), data, options, most + 1)}
-    else:
-        lengths = {end.skipped + 1}
-    if max(lengths) > most:
-        raise UserError(f"The input is too long. At most {most:,} such frames can be read whole.")
-    if len(lengths) > 1:
-        raise UserError(f"The sequences in {source} must be of one length to be read together.")
-    whole = read_input(source, dataclasses.replace(data, context=max(lengths)), options, {})
-    return dataclasses.replace(whole, skipped=0)
-
-
-def _with_tables(
-    path: Path, context: Context, stored: dict[str, Any], data: Description, options: InputOptions
-) -> tuple[Context, dict[str, Any]]:
-    """Adds `centres` to `stored`, if each of the input's sequences has a CSV."""
-    timelines = _timelines(path, data, options)
-    if options.table and len(timelines) > 1:
-        raise OptionError("centres", f"{path} holds {len(timelines):,} sequences, not one.")
-    if path.is_file():
-        if len(timelines) > 1:
-            return context, stored
-        timelines = [timelines[0]._replace(path=path)]
-    found, places = [], data.fields[CENTRES].shape[1] or 0
-    for timeline in timelines:
-        if not (table := options.table or tracks.table_of(timeline.path)):
-            input_fields.require({CENTRES: data.fields[CENTRES]}, (), str(timeline.path))
-            continue
-        centres = tracks.read_tracks(table, timeline, options.first_frame).centres
-        if np.isnan(centres[-1]).all():
-            raise UserError(f"{table} has no entity in the last frame, where a forecast starts.")
-        centres = centres[-context.frames.shape[-4] :]
-        found.append(tracks.present_in(centres, -1) if centres.shape[1] > places else centres)
-    most = max(each.shape[1] for each in found)
-    centres = np.stack([tracks.padded_entities(each, most) for each in found])
-    skipped = context.skipped or 0  # Every field starts at the input's first frame.
-    centres = np.pad(centres, [(0, 0), (skipped, 0), (0, 0), (0, 0)], constant_values=np.nan)
-    centres = centres if context.frames.ndim == 5 else centres[0]
-    return dataclasses.replace(context, skipped=skipped), stored | {CENTRES: centres}
-
-
-def _timelines(
+def timelines_of(
     path: Path, data: Description, options: InputOptions, most: int | None = None
 ) -> list[Timeline]:
     """Describes what `context_from_file` reads. A video's frames are counted up to `most`."""
@@ -266,11 +133,7 @@ def context_from_array(
     Args:
         told: The options of `data.encoding` that were set for this input. They apply to floats too.
     """
-    shape, channels = stored.shape, data.frame_shape[-1]
-    if not _is_plain(shape, data):
-        raise UserError(
-            f"{name} is shaped {shape}, not (T, H, W, {channels}) or (B, T, H, W, {channels})."
-        )
+    check_shape(name, shape := stored.shape, data)
     _check_length(name, shape[-4], data)
     last = stored[..., -data.context :, :, :, :]
     if last.dtype.kind == "f" and RESCALING.isdisjoint(told):
@@ -281,6 +144,14 @@ def context_from_array(
     return Context(
         resized(frames, data.layout.size), data.time_step, None, shape[-4] - data.context
     )
+
+
+def check_shape(name: str, shape: tuple[int, ...], data: Description) -> None:
+    if not _is_plain(shape, data):
+        channels = data.frame_shape[-1]
+        raise UserError(
+            f"{name} is shaped {shape}, not (T, H, W, {channels}) or (B, T, H, W, {channels})."
+        )
 
 
 def _plain_array(path: Path, data: Description, options: InputOptions) -> ArrayFile | None:

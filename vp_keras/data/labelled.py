@@ -49,7 +49,7 @@ class VideoClips(Clips):
         return self._item(index, self.viewing.middle(self.reels[index]))
 
     def draw(self, number: int, seed: int) -> Batch:
-        index = _Numbers(len(self)).draw(number, seed)["index"]
+        index = self.drawn_index(number, seed)
         # The last number keeps this apart from the stream that orders the videos.
         random = np.random.default_rng([seed, number, 1])
         return self._item(index, self.viewing.drawn(self.reels[index], random))
@@ -60,19 +60,6 @@ class VideoClips(Clips):
 
     def _item(self, index: int, frames: np.ndarray) -> Batch:
         return {"frames": frames, "label": np.int32(self.labels[index])}
-
-
-class _Numbers(Clips):
-    """Gives training's order without reading a video."""
-
-    def __init__(self, count: int) -> None:
-        self.count = count
-
-    def __len__(self) -> int:
-        return self.count
-
-    def __getitem__(self, index: int) -> Batch:
-        return {"index": index}
 
 
 class LabelledVideos(Dataset):

@@ -1,6 +1,5 @@
 """Degraded videos beside their originals, and the clips cut from them."""
 
-import copy
 import dataclasses
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Literal
@@ -62,12 +61,7 @@ class PairClips(Clips):
     """A crop around each frame of some pairs, whose end frames repeat as they do in inference.
 
     Scoring reads whole frames from `pairs` instead.
-
-    Attributes:
-        place: The share of the spare rows that are above the crop, and of the columns to its left.
     """
-
-    place = np.array([0.5, 0.5])
 
     def __init__(self, pairs: list[Pair], length: int, crop: tuple[int, int]) -> None:
         self.pairs, self.length, self.crop = pairs, length, crop
@@ -78,9 +72,8 @@ class PairClips(Clips):
         return int(self.ends[-1])
 
     def draw(self, number: int, seed: int) -> Batch:
-        moved = copy.copy(self)
-        moved.place = np.random.default_rng([seed, number, PLACES]).random(2)
-        return Clips.draw(moved, number, seed)
+        place = np.random.default_rng([seed, number, PLACES]).random(2)
+        return self._cropped(self.drawn_index(number, seed), place)
 
     def locate(self, index: int) -> tuple[Pair, int]:
         """Returns the pair that a clip is from, and its centre frame."""
@@ -88,12 +81,16 @@ class PairClips(Clips):
         return self.pairs[which], self.pairs[which].centres[index - self.ends[which]]
 
     def __getitem__(self, index: int) -> Batch:
+        return self._cropped(index, np.array([0.5, 0.5]))
+
+    def _cropped(self, index: int, place: np.ndarray) -> Batch:
+        """`place` is the share of the spare rows above the crop, and of the columns to its left."""
         pair, centre = self.locate(index)
         first = centre - self.length // 2
         times = np.arange(first, first + self.length).clip(0, len(pair) - 1)
         videos = pair.videos()
         spare = np.subtract(videos[0].shape[1:3], self.crop)
-        top, left = ((spare.clip(0) + 1) * self.place).astype(int)
+        top, left = ((spare.clip(0) + 1) * place).astype(int)
         parts = [v[times, top : top + self.crop[0], left : left + self.crop[1]] for v in videos]
         if spare.min() < 0:
             margins = [(0, 0), *((0, max(0, -short)) for short in spare), (0, 0)]

@@ -1,6 +1,5 @@
 """Videos and folders of frames that are checked once, and then read a few frames at a time."""
 
-import hashlib
 import json
 import math
 import os
@@ -18,7 +17,7 @@ from vp_keras.data.viewing import Reel, Size, Viewing, scaled
 from vp_keras.description import Layout
 from vp_keras.encoding import brightness
 from vp_keras.errors import UserError
-from vp_keras.files import fingerprint, write_text
+from vp_keras.files import digest, fingerprint, write_text
 
 # Raise it whenever the same files would give other facts or another copy.
 CACHE_VERSION = 1
@@ -51,14 +50,14 @@ class Recording(NamedTuple):
     def stamp(self) -> str:
         """Changes when the files do, and reads none of them."""
         stats = ((file.absolute(), file.stat()) for file in self._frame_files() or [self.path])
-        return _digest((str(file), stat.st_size, stat.st_mtime_ns) for file, stat in stats)
+        return digest([(str(file), stat.st_size, stat.st_mtime_ns) for file, stat in stats])
 
     def facts(self) -> Facts:
         """Decodes every frame, and so raises a `UserError` for any damage."""
         if files := self._frame_files():
             for picture in self._pictures(range(len(files)), 3):
                 _, height, width, _ = picture.shape
-            return Facts(_digest(map(fingerprint, files)), len(files), height, width, None)
+            return Facts(digest([*map(fingerprint, files)]), len(files), height, width, None)
         frames = video_files.frames_in(self.path, Layout())
         height, width, _ = video_files.pixels_of(self.path, next(frames), None, 1).shape
         length, step = 1 + sum(1 for _ in frames), video_files.time_step(self.path)
@@ -142,7 +141,3 @@ def checked(recordings: list[Recording], root: Path) -> list[Facts | str]:
         if len(known) > before:
             write_text(index, json.dumps(known))
     return found
-
-
-def _digest(parts: Iterable[object]) -> str:
-    return hashlib.sha256(repr(list(parts)).encode()).hexdigest()[:16]

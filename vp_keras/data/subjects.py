@@ -12,7 +12,7 @@ import numpy as np
 from vp_keras.components import Component
 from vp_keras.data import formats
 from vp_keras.data.array_files import ArrayFile
-from vp_keras.data.inputs import context_from_array
+from vp_keras.data.inputs import check_shape, context_from_array
 from vp_keras.data.recordings import Recording, recordings_of
 from vp_keras.data.viewing import Reel, Viewing, Views, scaled
 from vp_keras.description import Description, Layout
@@ -88,11 +88,7 @@ def _opened(recording: Recording, viewing: Viewing) -> tuple[Reel, Viewing]:
 def _in_array(
     array: Any, name: str, data: Description, viewing: Viewing, options: SubjectOptions
 ) -> Subjects:
-    shape, channels = array.shape, viewing.channels
-    if len(shape) not in (4, 5) or shape[-1] != channels or 0 in shape:
-        raise UserError(
-            f"{name} is shaped {shape}, not (T, H, W, {channels}) or (B, T, H, W, {channels})."
-        )
+    check_shape(name, shape := array.shape, data)
     if array.dtype.kind not in "biuf":
         raise UserError(f"{name} holds {array.dtype}, not numbers.")
     if shape[-4] == viewing.context and "frame_stride" not in options.changes:

@@ -129,12 +129,8 @@ class _WithCentres(Clips):
             whole = centres[sequence.name]
             return dataclasses.replace(sequence, read=lambda start, stop: whole[start:stop])
 
-        self.frames, self.spans, self.entities, self.context = (
-            frames,
-            frames.spans,
-            entities,
-            context,
-        )
+        self.frames, self.spans = frames, frames.spans
+        self.entities, self.context = entities, context
         sequences = list(map(of_centres, frames.sequences))
         self.centres = Windows("", sequences, frames.length, list(frames.strides))
 

@@ -1,6 +1,7 @@
 """A recipe: read without TensorFlow, then built."""
 
 import contextlib
+import functools
 import io
 import os
 from collections.abc import Iterable, Iterator, Mapping
@@ -56,6 +57,15 @@ class Recipe:
         # Merging the tree in twice keeps its own order, which is the order of reported problems.
         return sources.overridden(merge(tree, merge(defaults, tree)), self._overrides)
 
+    @functools.cached_property
+    def _for_its_task(self) -> Node:
+        """Unlike `tree`, it needs the model's class, and so imports Keras."""
+        try:
+            model = registry.load("models", str(self.tree.nearest(["model", "type"]).value))
+        except UserError:  # The assembly reports it, with its line.
+            return self.tree
+        return self._with_defaults(model.task)
+
     @property
     def short_name(self) -> str:
         """A file's stem, or a packaged name with a hyphen for its slash."""
@@ -66,11 +76,8 @@ class Recipe:
         from vp_keras.recipes.assembly import Assembly
         from vp_keras.recipes.sections import Parts
 
-        with contextlib.suppress(UserError):  # The assembly reports it, with its line.
-            name = str(self.tree.nearest(["model", "type"]).value)
-            self.tree = self._with_defaults(registry.load("models", name).task)
         assembly = Assembly()
-        built = assembly.construct(Parts, "A recipe", self.tree, [])
+        built = assembly.construct(Parts, "A recipe", self._for_its_task, [])
         if assembly.problems:
             raise RecipeError(self.name, assembly.problems)
         return built

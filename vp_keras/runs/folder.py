@@ -38,6 +38,7 @@ class RunFolder:
         self.checkpoints = path / "checkpoints"
         self.history = path / "metrics.csv"
         self.scores = path / "scores.json"
+        self.evidence = path / "evidence.json"
         self.logs = path / "logs"
         self.previews = path / "previews"
         self.forecast = path / "forecast.gif"
@@ -45,6 +46,11 @@ class RunFolder:
 
     def holds_a_run(self) -> bool:
         return self.manifest.is_file() and self.recipe.is_file()
+
+    def records(self) -> list[Path]:
+        """The files that only training again could bring back."""
+        about = [self.recipe, self.manifest, self.sources, self.origin]
+        return [*about, self.weights, self.history, self.scores]
 
     def saved_checkpoints(self) -> list[Path]:
         return sorted(self.checkpoints.glob("step-*.npz"))
@@ -60,7 +66,9 @@ class RunFolder:
             raise UserError(f"{self.path} exists and is not a run. Choose another folder with -o.")
 
     def create(self, recipe: dict[str, Any], data: Description, sources: dict[str, Any]) -> None:
-        packages = {name: metadata.version(name) for name in ("vp-keras", "keras", "tensorflow")}
+        from keras.config import backend
+
+        packages = {name: metadata.version(name) for name in ("vp-keras", "keras", backend())}
         manifest = {
             "format_version": FORMAT_VERSION,
             "versions": packages | {"python": platform.python_version()},

@@ -2,12 +2,9 @@
 
 import collections
 import logging
-import typing
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
-from vp_keras.components import options
 from vp_keras.data import Clips, Dataset, Span, Splits
 from vp_keras.errors import UserError
 from vp_keras.recipes import Recipe
@@ -96,11 +93,7 @@ def check_unseen(folder: RunFolder, clips: Clips, split: str) -> None:
 
 def _paths(data: Dataset) -> tuple[str, ...]:
     """The options that say where the data is. It is recognised by its content instead."""
-    return tuple(
-        f"data.{name}"
-        for name, (annotation, _) in options(type(data)).items()
-        if Path in (annotation, *typing.get_args(annotation))
-    )
+    return tuple(f"data.{name}" for name in data.places)
 
 
 def _differences(stored: Any, given: Any, key: str, free: tuple[str, ...]) -> Iterator[str]:

@@ -8,7 +8,8 @@ import pytest
 import vp_keras
 from tests.plugins.benchmarks import layouts
 from vp_keras import UserError
-from vp_keras.data.inputs import InputOptions, context_from_file
+from vp_keras.data.input_options import InputOptions
+from vp_keras.data.inputs import context_from_file
 from vpk_benchmarks import large
 from vpk_benchmarks.bair import BAIR
 from vpk_benchmarks.cityscapes import Cityscapes
