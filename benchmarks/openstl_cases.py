@@ -2,8 +2,8 @@
 
     python -m benchmarks.openstl_cases FOLDER
 
-Needs PyTorch, and nothing of vp-keras. It extends `torch_baseline` with OpenSTL's layer norm, its
-legacy cells, unequal widths and other kernels, and first checks that against the reference vectors.
+Needs PyTorch, and nothing of vp-keras. It extends `torch_baseline` with OpenSTL's legacy
+cells, unequal widths and other kernels, and first checks that against the reference vectors.
 The files take each form that OpenSTL writes.
 """
 
@@ -15,7 +15,6 @@ from pathlib import Path
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 
 from benchmarks import torch_baseline
 
@@ -56,12 +55,7 @@ class Recurrent(Random, torch_baseline.Recurrent):
     def gates(self, name, x, count):
         if self.o.legacy and name.endswith("conv_c"):
             x = self.old_m
-        y = torch.cat(super().gates(name, x, count), 1)
-        if self.o.layer_norm:
-            scale = self.weight(name + ".1.weight", *y.shape[1:], fill=1.0)
-            shift = self.weight(name + ".1.bias", *y.shape[1:], fill=0.0)
-            y = F.layer_norm(y, y.shape[1:], scale, shift)
-        return y.chunk(count, 1)
+        return super().gates(name, x, count)
 
     def predrnnpp(self, p, x, h, c, m):
         self.old_m = m

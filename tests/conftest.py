@@ -7,6 +7,9 @@ from hypothesis import settings
 
 import vp_keras
 from tests import samples
+from tests.ensembles import toy as robot_toy
+from tests.restoration import toy as restorer_toy
+from tests.testing.installing import installed
 from vp_keras.layers import forced_algorithm
 
 settings.register_profile("quick", max_examples=50, deadline=None, derandomize=True, database=None)
@@ -50,4 +53,24 @@ def trained(tmp_path_factory):
     (folder / "recipe.yaml").write_text(samples.RECIPE)
     with forced_algorithm("direct"):
         vp_keras.train(folder / "recipe.yaml", output=folder / "run")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def robot_folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("robot")
+    with installed(tmp_path_factory.mktemp("site"), "toy-robot", robot_toy.ENTRY_POINTS):
+        vp_keras.train(robot_toy.RECIPE, output=folder / "run")
+    return folder / "run"
+
+
+@pytest.fixture(scope="session")
+def restorer_folders(tmp_path_factory):
+    """A run for luma, and one for colour."""
+    folder = tmp_path_factory.mktemp("smoother")
+    with installed(tmp_path_factory.mktemp("site"), "toy-smoother", restorer_toy.ENTRY_POINTS):
+        for channels in (1, 3):
+            vp_keras.train(
+                restorer_toy.RECIPE, f"data.channels={channels}", output=folder / str(channels)
+            )
     return folder

@@ -5,14 +5,6 @@ from tests.ensembles import toy
 from tests.testing.installing import installed
 
 
-@pytest.fixture(scope="session")
-def robot_folder(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("robot")
-    with installed(tmp_path_factory.mktemp("site"), "toy-robot", toy.ENTRY_POINTS):
-        vp_keras.train(toy.RECIPE, output=folder / "run")
-    return folder / "run"
-
-
 @pytest.fixture(scope="module")
 def robot(robot_folder, tmp_path_factory):
     """The toy's run, with its plugin installed. Tests must leave it as it is."""

@@ -5,16 +5,6 @@ from tests.restoration import toy
 from tests.testing.installing import installed
 
 
-@pytest.fixture(scope="session")
-def folders(tmp_path_factory):
-    """A run for luma, and one for colour."""
-    folder = tmp_path_factory.mktemp("smoother")
-    with installed(tmp_path_factory.mktemp("site"), "toy-smoother", toy.ENTRY_POINTS):
-        for channels in (1, 3):
-            vp_keras.train(toy.RECIPE, f"data.channels={channels}", output=folder / str(channels))
-    return folder
-
-
 @pytest.fixture(scope="module")
 def plugin(tmp_path_factory):
     with installed(tmp_path_factory.mktemp("site"), "toy-smoother", toy.ENTRY_POINTS):
@@ -22,10 +12,10 @@ def plugin(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def run(folders, plugin):
-    return vp_keras.load(folders / "1")
+def run(restorer_folders, plugin):
+    return vp_keras.load(restorer_folders / "1")
 
 
 @pytest.fixture(scope="module")
-def colour_run(folders, plugin):
-    return vp_keras.load(folders / "3")
+def colour_run(restorer_folders, plugin):
+    return vp_keras.load(restorer_folders / "3")

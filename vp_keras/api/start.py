@@ -16,6 +16,7 @@ from vp_keras.files import write_bytes, write_json, write_text
 from vp_keras.pictures.sheets import comparison_gif
 from vp_keras.recipes import Recipe, RecipeSource
 from vp_keras.recipes.sections import Parts
+from vp_keras.runs import evidence
 from vp_keras.starter import draft_recipe
 from vp_keras.training.fit import fit, open_data, starting_model
 
@@ -70,9 +71,10 @@ def train(
 
     def score(splits: Splits, parts: Parts) -> Run:
         run = load(path)
-        scores, preview = run.score_on(splits, parts.eval)
-        write_bytes(run.folder.forecast, preview)
-        write_json(run.folder.scores, scores)  # Last, so that it marks a finished run.
+        scored = run.score_on(splits, parts.eval)
+        write_bytes(run.folder.forecast, scored.preview)
+        evidence.store(run.folder, scored.evidence(), parts.data)
+        write_json(run.folder.scores, scored.scores)  # Last, so that it marks a finished run.
         return run
 
     return fit(plan, path, score)
