@@ -3,7 +3,7 @@
 from vp_keras.data.array_files import ArrayFile, shapes_in
 from vp_keras.data.clock import Clock
 from vp_keras.data.compressing import Compressing
-from vp_keras.data.dataset import Clips, Dataset, Span, Splits
+from vp_keras.data.dataset import SPLITS, Clips, Dataset, GeneratedClips, Span, Splits
 from vp_keras.data.footage import Footage, as_frame
 from vp_keras.data.from_arrays import array_sources
 from vp_keras.data.from_frames import Series, frame_source, series_of
@@ -23,6 +23,7 @@ from vp_keras.data.viewing import Views
 
 __all__ = [
     "IMAGE_SUFFIXES",
+    "SPLITS",
     "VIDEO_SUFFIXES",
     "ArrayFile",
     "Catalogue",
@@ -33,6 +34,7 @@ __all__ = [
     "Footage",
     "Found",
     "Frame",
+    "GeneratedClips",
     "Labelled",
     "LabelledVideos",
     "Pair",

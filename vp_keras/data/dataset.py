@@ -17,6 +17,9 @@ from vp_keras.errors import OptionError, UserError
 from vp_keras.typing import Batch, FrameCount
 
 
+SPLITS = ("train", "validation", "test")
+
+
 class Span(NamedTuple):
     """Frames `start` to `stop` of the source with this fingerprint."""
 
@@ -53,6 +56,21 @@ class Clips:
         """Returns the indices of at most `most` clips, evenly spaced."""
         count = min(len(self), most or len(self))
         return [index * len(self) // count for index in range(count)]
+
+
+class GeneratedClips(Clips):
+    """Clips that `draw` makes on demand. Training's are always new; the `count` others are fixed."""
+
+    count: int
+
+    def __len__(self) -> int:
+        return self.count
+
+    def __getitem__(self, index: int) -> Batch:
+        return self.draw(index, seed=0)
+
+    def draw(self, number: int, seed: int) -> Batch:
+        raise NotImplementedError
 
 
 @functools.lru_cache(maxsize=2)
@@ -94,7 +112,7 @@ class Splits:
     notes: tuple[str, ...] = ()
 
     def by_name(self) -> dict[str, Clips]:
-        return {"train": self.train, "validation": self.validation, "test": self.test}
+        return {name: getattr(self, name) for name in SPLITS}
 
 
 class Dataset(Component):
