@@ -4,7 +4,6 @@ import contextlib
 from collections.abc import Iterator
 
 import keras
-import tensorflow as tf
 
 from vp_keras.typing import Tensor
 
@@ -37,6 +36,8 @@ class LossScale:
 
     def update(self, usable: Tensor, number: Tensor) -> None:
         """Takes the scale that every device could use in step `number`, and at times tries more."""
+        import tensorflow as tf
+
         replica = tf.distribute.get_replica_context()
         own = tf.one_hot(replica.replica_id_in_sync_group, replica.num_replicas_in_sync, usable)
         scale = tf.reduce_min(replica.all_reduce("SUM", own))
