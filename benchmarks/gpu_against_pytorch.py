@@ -6,28 +6,35 @@ A model's name stands for its Moving MNIST recipe. Any other recipe has no peer,
 
 One interpreter needs both JAX and PyTorch. The cases compile side by side in several processes,
 each holding a few GB of the card; then one is timed at a time. Prints a JSON line for each timing,
-then a Markdown table of median milliseconds, PyTorch's at the better of its memory layouts.
+then a Markdown table of median milliseconds, PyTorch's at the better of its memory layouts
+and with its ratio to ours.
 
 `tf32` is float32 with TF32 products, which both libraries use for convolutions by default.
-PyTorch is also timed with each call recorded as a CUDA graph.
+PyTorch is also timed with each call recorded as a CUDA graph. Memory is that of a call's arrays
+on the card at their peak, by XLA's plan or by PyTorch's allocator.
 """
 
 import argparse
+import collections
 import contextlib
 import importlib
 import itertools
 import json
 import multiprocessing
 import os
+import re
 import statistics
 import sys
+import tempfile
 import time
+from pathlib import Path
 from typing import NamedTuple
 
 PEERS = "convlstm", "predrnn", "predrnnpp", "mim", "simvp", "tau"
 WORK = {f"{mode}-{n}": (mode, n) for mode in ("infer", "train") for n in (1, 2, 16)}
 POLICIES = {"tf32": "float32", "bf16": "mixed_bfloat16"}
 SIDES = "ours", "eager", "compiled"
+COLUMNS = "ours", "eager", "eager, graph", "compiled", "compiled, graph"
 
 
 class Case(NamedTuple):
@@ -55,6 +62,7 @@ def our_call(case, options):
     import jax
 
     from benchmarks import jax_steps
+    from vp_keras.training.on_jax import JaxTrainer
 
     recipe = f"{case.model}/moving_mnist" if case.model in PEERS else case.model
     overrides = [f"train.precision={POLICIES[case.precision]}", "train.accumulate=1"]
@@ -62,17 +70,45 @@ def our_call(case, options):
     mode, clips = WORK[case.work]
     batch = jax.device_put(model.data.random_batch(clips, seed=0))
     if mode == "train":
-        trainer = jax_steps.Trainer(model, parts.train)
+        trainer = JaxTrainer(model, parts.train)
         return lambda: jax.block_until_ready((trainer.step(batch), trainer.weights))[0]
     forecast, inputs = jax_steps.forecaster(model), model.data.inputs(batch)
     return lambda: forecast(inputs).block_until_ready()
 
 
+def kernel_times(call, count):
+    """Returns the milliseconds of all of a call's kernels, and of its `count` costliest."""
+    import jax
+
+    with tempfile.TemporaryDirectory() as folder:
+        with jax.profiler.trace(folder):
+            call()
+        profile = jax.profiler.ProfileData.from_file(str(next(Path(folder).rglob("*.xplane.pb"))))
+    times = collections.Counter()
+    for plane in profile.planes:
+        for line in plane.lines if plane.name.startswith("/device") else ():
+            for event in line.events if line.name.startswith("Stream") else ():
+                times[re.sub(r"_\d+$", "", event.name)] += event.duration_ns / 1e6
+    return {"all": times.total()} | dict(times.most_common(count))
+
+
 def ours(case, options):
-    call = our_call(case, options)
+    import jax
+
+    call, programs = our_call(case, options), jax.devices()[0].client.live_executables
+    earlier = programs()
     first = seconds(call)
+    plans = [each.get_compiled_memory_stats() for each in programs() if each not in earlier]
+    memory = max(
+        p.argument_size_in_bytes
+        + p.temp_size_in_bytes
+        + p.output_size_in_bytes
+        - p.alias_size_in_bytes
+        for p in plans
+    )
     yield {"first_call_seconds": first}
-    yield {"column": "ours", "seconds": median_seconds(call, options.repeats)}
+    result = {"column": "ours", "seconds": median_seconds(call, options.repeats), "bytes": memory}
+    yield result | ({"kernels": kernel_times(call, options.profile)} if options.profile else {})
 
 
 def pytorch(case, options):
@@ -88,11 +124,18 @@ def pytorch(case, options):
     def waiting(queue):
         return lambda: (queue(), torch.cuda.synchronize())
 
+    others = torch.cuda.memory_allocated()
     queue = torch_baseline.prepare(settings)
     first = seconds(waiting(queue))
     torch.cuda.empty_cache()
     yield {"first_call_seconds": first}
-    yield {"column": case.side, "seconds": median_seconds(waiting(queue), options.repeats)}
+    torch.cuda.reset_peak_memory_stats()
+    median = median_seconds(waiting(queue), options.repeats)
+    yield {
+        "column": case.side,
+        "seconds": median,
+        "bytes": torch.cuda.max_memory_allocated() - others,
+    }
 
     graph, stream = torch.cuda.CUDAGraph(), torch.cuda.Stream()
     with torch.cuda.stream(stream):
@@ -168,13 +211,25 @@ def measure(jobs, options):
 
 
 def table(results):
-    columns, rows = list(dict.fromkeys(result["column"] for result in results)), {}
+    rows = {}
     for result in sorted(results, key=lambda result: -result["seconds"]):  # The best comes last.
         row = rows.setdefault((result["model"], result["precision"], result["work"]), {})
-        row[result["column"]] = f"{1000 * result['seconds']:.1f}"
-    lines = [["Model", "Precision", "Work", *columns], ["---"] * (3 + len(columns))]
-    lines += [[*key, *(row.get(c, "") for c in columns)] for key, row in sorted(rows.items())]
+        row[result["column"]] = result
+    columns = [c for c in COLUMNS if any(c in row for row in rows.values())]
+    lines = [["Model", "Precision", "Work", *columns, "GB, ours / eager"]]
+    lines.append(["---"] * 3 + ["--:"] * (len(columns) + 1))
+    for key, row in sorted(rows.items()):
+        memory = " / ".join(f"{row[c]['bytes'] / 1e9:.2f}" for c in SIDES[:2] if c in row)
+        lines.append([*key, *(cell(row, column) for column in columns), memory])
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def cell(row, column):
+    if column not in row:
+        return ""
+    taken = row[column]["seconds"]
+    compared = column != "ours" and "ours" in row
+    return f"{1000 * taken:.1f}" + (f" ({taken / row['ours']['seconds']:.2f})" if compared else "")
 
 
 def parse(arguments=None):
@@ -186,6 +241,7 @@ def parse(arguments=None):
         "--work", nargs="+", choices=WORK, default=["infer-1", "infer-16", "train-16"]
     )
     parser.add_argument("--repeats", type=int, default=9)
+    parser.add_argument("--profile", type=int, metavar="N", help="add our N costliest kernels")
     parser.add_argument("--compile-seconds", type=float, default=900, help="the wait for all")
     return parser.parse_args(arguments)
 
