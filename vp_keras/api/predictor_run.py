@@ -16,7 +16,7 @@ from vp_keras.data.inputs import Context
 from vp_keras.errors import UserError
 from vp_keras.pictures import outputs
 from vp_keras.recipes.sections import MAX_SAMPLES
-from vp_keras.typing import MAX_FRAMES, Tensor
+from vp_keras.typing import MAX_FRAMES, Batch, Tensor
 
 MAX_IMPUTED_BYTES = 2**28  # Of one clip, whose windows are all computed together.
 
@@ -48,19 +48,24 @@ class PredictorRun(Run):
         Returns:
             float32 of the same rank, in the data's units, and NaN where the context has no data.
         """
+        context = frames if isinstance(frames, Context) else self.read(frames)
+        return self._outputs(context, horizon, samples, seed, clip)["prediction"]
+
+    def _outputs(
+        self, context: Context, horizon: int | None, samples: int | None, seed: int, clip: bool
+    ) -> Batch:
         count = 1 if samples is None else operator.index(samples)
         if not 1 <= count <= MAX_SAMPLES:
             raise UserError(f"There can be 1 to {MAX_SAMPLES:,} samples, not {count:,}.")
-        context = frames if isinstance(frames, Context) else self.read(frames)
         seeds = seed_range(seed, count)
         inputs, horizon = self._request(context, horizon, MAX_FRAMES, MAX_OUTPUT_BYTES, count)
         if count > 1 and not self._inference.stochastic:
             logging.getLogger(__name__).warning(
                 "This model is deterministic, so its %d samples are the same.", count
             )
-        prediction = self._inference.samples(inputs, horizon, seeds, clip)["prediction"]
-        prediction = prediction if context.frames.ndim == 5 else prediction[:, 0]
-        return prediction[0] if samples is None else prediction
+        kept = 0 if samples is None else slice(None), slice(None) if context.frames.ndim == 5 else 0
+        found = self._inference.samples(inputs, horizon, seeds, clip)
+        return {name: value[kept] for name, value in found.items()}
 
     def impute(self, frames: Source, *overrides: str, clip: bool = True) -> np.ndarray:
         """Returns all of `frames`, with what was missing filled in.
@@ -91,18 +96,21 @@ class PredictorRun(Run):
             if horizon is not None or samples is not None or seed:
                 raise UserError("--impute takes no --horizon, --samples or --seed.")
             context = self._read_whole(source, overrides)
-            frames = self._imputed(context, clip)
+            frames, extras = self._imputed(context, clip), {}
         else:
             context = self.read(source, *overrides)
-            frames = self.predict(context, horizon, samples=samples, seed=seed, clip=clip)
+            found = self._outputs(context, horizon, samples, seed, clip)
+            frames, redrawn = found.pop("prediction"), self.model.model.frame_outputs
+            # Other frames would leave it unclear which to read, were the file made an input.
+            extras = {name: value for name, value in found.items() if name not in redrawn}
         data = dataclasses.replace(self.data, time_step=context.time_step)
         times = context.valid_times(length := frames.shape[-4])
         if impute and times is not None and context.time_step:
             times -= length * context.time_step
         if samples is None:
-            outputs.write(output, frames, data, times)
+            outputs.write(output, frames, data, times, extras)
         else:
-            outputs.write_samples(output, frames, seed, data, times)
+            outputs.write_samples(output, frames, seed, data, times, extras)
         return str(output)
 
     def _read_whole(self, source: Source, overrides: Sequence[str]) -> Context:

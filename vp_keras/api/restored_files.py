@@ -17,7 +17,7 @@ from vp_keras.data.yuv import Yuv
 from vp_keras.description import Description
 from vp_keras.errors import UserError
 from vp_keras.files import replacing
-from vp_keras.pictures import outputs, sheets
+from vp_keras.pictures import sheets
 
 ARRAYS = ".npy", ".h5"
 SUFFIXES = (*video_copy.CONTAINERS, ".yuv", ".gif", *ARRAYS)
@@ -43,15 +43,6 @@ class Restored(NamedTuple):
 
     def yuv(self) -> Yuv:
         return self.shot.as_yuv(self.answer - self.given)
-
-
-def check_target(path: Path) -> None:
-    if path.is_dir():
-        outputs.check_target(path)
-    if path.suffix.lower() in SUFFIXES and not path.is_dir():
-        return
-    if path.suffix or path.is_file():
-        raise UserError(f"Cannot write {path}. Name a {', '.join(SUFFIXES)} file or a new folder.")
 
 
 def write_arrays(path: Path, frames: Iterator[np.ndarray], leading: tuple[int, ...]) -> None:

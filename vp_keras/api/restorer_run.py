@@ -19,6 +19,7 @@ from vp_keras.data.video_copy import CONTAINERS, VideoOptions
 from vp_keras.description import Description
 from vp_keras.errors import OptionError, UserError
 from vp_keras.evaluation.tiled import TiledRestorer
+from vp_keras.pictures import outputs
 from vp_keras.progress import progress
 from vp_keras.recipes.assembly import from_overrides
 
@@ -64,7 +65,7 @@ class RestorerRun(Run):
         if output is None:
             raise UserError("Name the output with -o, such as -o restored.mp4.")
         target = Path(output)
-        restored_files.check_target(target)
+        outputs.check_target(target, restored_files.SUFFIXES)
         self.check_output(source, target)
         encoding = [each for each in overrides if each.startswith("output.")]
         options = from_overrides(VideoOptions, "An output", "output", encoding)

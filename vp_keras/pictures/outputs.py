@@ -16,6 +16,7 @@ from vp_keras.files import replacing
 from vp_keras.pictures.ensembles import animation, mean_and_spread
 from vp_keras.pictures.sheets import Range, gif, to_bytes, to_image
 from vp_keras.times import UNIX, utc
+from vp_keras.typing import Batch
 
 SUFFIXES = (".mp4", ".gif", ".npy", ".h5")
 DEFAULT_TIME_STEP = 0.1
@@ -23,25 +24,32 @@ LONGEST_TIME_STEP = 2.0  # Slower series, such as radar, play as a time lapse.
 TIME_LAPSE_STEP = 0.25
 
 
-def check_target(path: Path) -> None:
+def check_target(path: Path, suffixes: tuple[str, ...] = SUFFIXES) -> None:
     """Refuses a name that `write` could not use, before the work of making its content."""
     if path.is_dir():
-        if path.suffix.lower() in SUFFIXES or any(path.iterdir()) or path.samefile("."):
+        if path.suffix.lower() in suffixes or any(path.iterdir()) or path.samefile("."):
             raise UserError(f"{path} is a folder that is in use. Name a file or a new folder.")
-    elif path.suffix.lower() not in SUFFIXES and (path.suffix or path.exists()):
-        raise UserError(f"Cannot write {path}. Name a {', '.join(SUFFIXES)} file or a new folder.")
+    elif path.suffix.lower() not in suffixes and (path.suffix or path.exists()):
+        raise UserError(f"Cannot write {path}. Name a {', '.join(suffixes)} file or a new folder.")
 
 
-def write(path: Path, frames: np.ndarray, data: Description, times: np.ndarray | None) -> None:
+def write(
+    path: Path,
+    frames: np.ndarray,
+    data: Description,
+    times: np.ndarray | None,
+    extras: Batch | None = None,
+) -> None:
     """Writes `(T, H, W, C)` or `(B, T, H, W, C)`. In pictures, a batch's clips go side by side.
 
     Args:
         times: The Unix seconds that the frames are for, `(T,)` or `(B, T)`.
+        extras: Other outputs, such as `centres`. Only HDF5 has room for them.
     """
     suffix = path.suffix.lower()
     with replacing(path) as draft:
         if suffix in (".npy", ".h5"):
-            _write_array(draft, frames, data, times)
+            _write_array(draft, frames, data, times, extras)
         elif suffix in SUFFIXES:
             _write_movie(draft, map(to_image, _pixels(frames, data.shown_range)), data)
         else:
@@ -49,13 +57,18 @@ def write(path: Path, frames: np.ndarray, data: Description, times: np.ndarray |
 
 
 def write_samples(
-    path: Path, samples: np.ndarray, first_seed: int, data: Description, times: np.ndarray | None
+    path: Path,
+    samples: np.ndarray,
+    first_seed: int,
+    data: Description,
+    times: np.ndarray | None,
+    extras: Batch | None = None,
 ) -> None:
     """As `write`, with a first axis of samples. Pictures and folders add their mean and spread."""
     suffix, seeds = path.suffix.lower(), range(first_seed, first_seed + len(samples))
     with replacing(path) as draft:
         if suffix in (".npy", ".h5"):
-            _write_array(draft, samples, data, times, seeds)
+            _write_array(draft, samples, data, times, extras, seeds)
         elif suffix in SUFFIXES:
             clips = samples if samples.ndim == 6 else samples[:, None]
             _write_movie(draft, animation(clips, first_seed, data), data)
@@ -96,13 +109,19 @@ def _write_movie(path: Path, images: Iterable[Image.Image], data: Description) -
 
 
 def _write_array(
-    path: Path, frames: np.ndarray, data: Description, times: Any, seeds: range | None = None
+    path: Path,
+    frames: np.ndarray,
+    data: Description,
+    times: Any,
+    extras: Batch | None,
+    seeds: range | None = None,
 ) -> None:
     if path.suffix.lower() == ".npy":
         with path.open("wb") as file:
             np.save(file, frames)
         return
     with h5py.File(path, "w") as file:
+        file.update(extras or {})
         prediction = file.create_dataset("prediction", data=frames)
         labels = ["sample", "time", "y", "x", "channel"][bool(seeds) - frames.ndim :]
         if seeds:

@@ -1,5 +1,6 @@
 """A run on two or three blocks, used as its user would."""
 
+import h5py
 import numpy as np
 import pytest
 from PIL import Image
@@ -30,6 +31,15 @@ def test_five_entities_of_a_picture_are_forecast_and_drawn(run, tmp_path):
     np.testing.assert_allclose(np.load(output), pictures["prediction"], atol=1e-5)
     assert pictures["masks"].shape == (3, 16, 16, 5)
     np.testing.assert_allclose(16 * pictures["boxes"][0, :, :4], np.c_[centres - 2, centres + 2])
+
+
+def test_hdf5_has_the_predicted_centres(run, tmp_path):
+    source = {"frames": np.zeros((1, 16, 16, 3), "float32"), "centres": np.full((1, 5, 2), 0.5)}
+    np.savez(tmp_path / "scene.npz", **source)
+    run.predict_to(tmp_path / "scene.npz", [], tmp_path / "out.h5")
+    boxes = run.explain(source)["boxes"][1:]
+    with h5py.File(tmp_path / "out.h5") as file:
+        np.testing.assert_allclose(file["centres"], (boxes[..., :2] + boxes[..., 2:4]) / 2, 0, 1e-5)
 
 
 def test_taller_towers_are_scored_beside_standing_still_and_hindsight(run):
