@@ -6,11 +6,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
-from vp_keras.data import Clips, Dataset, Sequence, Splits, Windows
+from vp_keras.data import SPLITS, Clips, Dataset, Sequence, Splits, Windows
 from vp_keras.description import Description
 from vp_keras.errors import OptionError
 
-SPLITS = ("train", "validation", "test")
 Item = TypeVar("Item")
 
 

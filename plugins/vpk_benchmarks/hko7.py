@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from vp_keras.data import Clips, Clock, Sequence, Span, Splits, read_frame, resized
+from vp_keras.data import SPLITS, Clips, Clock, Sequence, Span, Splits, read_frame, resized
 from vp_keras.description import Description, Layout
 from vp_keras.encoding import Encoding
 from vp_keras.errors import OptionError, UserError
 from vp_keras.files import digest
 from vp_keras.typing import FrameCount, Side
-from vpk_benchmarks.benchmark import SPLITS, Benchmark
+from vpk_benchmarks.benchmark import Benchmark
 from vpk_benchmarks.large import FrameFiles, cached_on_use, in_parallel
 
 FRAME = re.compile(r"RAD\d{6}(\d\d)(\d\d)00\.png")

@@ -5,11 +5,11 @@ import re
 from pathlib import Path
 from typing import Any, Literal
 
-from vp_keras.data import Clips, Sequence, Splits
+from vp_keras.data import SPLITS, Clips, Sequence, Splits
 from vp_keras.description import Description, Layout
 from vp_keras.errors import OptionError, UserError
 from vp_keras.typing import Batch, FrameCount, Side
-from vpk_benchmarks.benchmark import SPLITS, Benchmark, leaking
+from vpk_benchmarks.benchmark import Benchmark, leaking
 from vpk_benchmarks.large import FrameFiles, recordings
 
 FRAME = r"(?P<name>S\d+_[^/]+\.\d+)_(?P<number>\d+)\.(?:jpg|png)"

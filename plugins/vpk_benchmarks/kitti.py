@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import Any
 
-from vp_keras.data import Sequence, Splits, Windows, listing
+from vp_keras.data import SPLITS, Sequence, Splits, Windows, listing
 from vp_keras.description import Description, Layout
 from vp_keras.errors import OptionError
 from vp_keras.typing import FrameCount, Side
 from vpk_benchmarks import caltech, hickles
-from vpk_benchmarks.benchmark import SPLITS, Benchmark
+from vpk_benchmarks.benchmark import Benchmark
 from vpk_benchmarks.large import FrameFiles, recordings
 
 RAW_FRAME = r"(?P<name>[^/]+_sync)/image_03/data/(?P<number>\d+)\.png"

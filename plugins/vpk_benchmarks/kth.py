@@ -5,11 +5,11 @@ import re
 from pathlib import Path
 from typing import Any
 
-from vp_keras.data import Sequence, Splits, Windows, decoded, listing
+from vp_keras.data import SPLITS, Sequence, Splits, Windows, decoded, listing
 from vp_keras.description import Description
 from vp_keras.errors import OptionError, UserError
 from vp_keras.typing import Side
-from vpk_benchmarks.benchmark import SPLITS, Benchmark
+from vpk_benchmarks.benchmark import Benchmark
 from vpk_benchmarks.large import FrameFiles, files_below, recordings
 
 LIST = "00sequences.txt"

@@ -8,10 +8,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from vp_keras.data import ArrayFile, Clips, Sequence, Span, Splits, Windows
+from vp_keras.data import ArrayFile, Clips, GeneratedClips, Sequence, Span, Splits, Windows
 from vp_keras.description import Description, Layout
 from vp_keras.errors import OptionError, UserError
-from vp_keras.files import fingerprint
 from vp_keras.typing import MAX_FRAMES, Batch, Count, Side
 from vpk_benchmarks.benchmark import Benchmark
 from vpk_benchmarks.digits import draw_digits, find_mnist, read_mnist, resized
@@ -134,7 +133,8 @@ class MovingMNIST(GeneratedDigits):
         return dataclasses.replace(splits, test=self._standard_test(standard), notes=notes)
 
     def _standard_test(self, path: Path) -> Clips:
-        file, source = ArrayFile(path), fingerprint(path)
+        file = ArrayFile(path)
+        source = file.fingerprint
         if file.shape[2:] != tuple(self.size) or file.dtype != np.uint8:
             raise UserError(
                 f"{path} is {file.dtype} {file.shape}, but data.size needs uint8 "
@@ -144,16 +144,15 @@ class MovingMNIST(GeneratedDigits):
         def read(clip: int, start: int, stop: int) -> np.ndarray:
             return file[start:stop, clip][..., None] / np.float32(255)
 
-        length = self.context + self.horizon
-        frames = min(length, file.shape[0])
+        frames = min(self.length, file.shape[0])
         sequences = [
             Sequence(str(path), Span(f"{source}:{clip}", 0, frames), functools.partial(read, clip))
             for clip in range(file.shape[1])
         ]
-        return Windows("test", sequences, length, length)
+        return Windows("test", sequences, self.length, self.length)
 
 
-class DigitClips(Clips):
+class DigitClips(GeneratedClips):
     """Clips made on demand from one pool of digits, each a function of its index."""
 
     options: Any
@@ -168,12 +167,6 @@ class DigitClips(Clips):
         self.digits = resized(pool[used.start : used.stop], options.digit_size)
         self.count = count
         self.stream = stream
-
-    def __len__(self) -> int:
-        return self.count
-
-    def __getitem__(self, index: int) -> Batch:
-        return self.draw(index, seed=0)
 
 
 class BouncingDigits(DigitClips):

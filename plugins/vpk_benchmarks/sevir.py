@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from vp_keras.data import ArrayFile, Sequence, Span, Splits, resized
+from vp_keras.data import SPLITS, ArrayFile, Sequence, Span, Splits, resized
 from vp_keras.description import Description, Layout
 from vp_keras.encoding import Encoding
 from vp_keras.errors import OptionError, UserError
 from vp_keras.typing import FrameCount, Side
-from vpk_benchmarks.benchmark import SPLITS, Benchmark
+from vpk_benchmarks.benchmark import Benchmark
 from vpk_benchmarks.large import Read, cached_on_use, sampled_fingerprint
 
 VALIDATION_START, TEST_START = np.datetime64("2019-01-01"), np.datetime64("2019-06-01")

@@ -50,9 +50,7 @@ class Classes(LabelledVideos):
         self.pattern = pattern
 
     def catalogue(self, folder: Path) -> Catalogue:
-        family, files, others = formats.contents(folder, Layout(pattern=self.pattern))
-        if family == "arrays":
-            raise OptionError("path", f"{folder} holds arrays. Give videos or folders of pictures.")
+        family, files, others = formats.videos_or_frames(folder, Layout(pattern=self.pattern))
         recordings = recordings_of(files, as_frames=family == "frames")
         videos, loose = [], []
         for recording, place in zip(recordings, places(recordings, folder), strict=True):

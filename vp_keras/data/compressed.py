@@ -11,6 +11,7 @@ from vp_keras.data.compressing import LEAST_SIDE, Compressing
 from vp_keras.data.dataset import Splits
 from vp_keras.data.footage import Footage, as_frame, footage_in
 from vp_keras.data.pairs import OwnPairs, Pair
+from vp_keras.data.video_sets import unreadable
 from vp_keras.errors import UserError
 
 if TYPE_CHECKING:
@@ -41,10 +42,7 @@ class Compressed(Compressing, OwnPairs):
                 found.append(Pair.whole(video, *self.compressed(video)))
             except UserError as error:
                 faults.append(str(error))
-        if faults and not (self.skip_unreadable and found):
-            hint = ["To go on without them, set data.skip_unreadable=true."] if found else []
-            raise UserError("\n".join(faults + hint))
-        notes = [f"Videos left out: {len(faults)}. {faults[0]}"] if faults else []
+        notes = unreadable(faults, self.skip_unreadable, bool(found))
         return self.split(found, self.note, *notes)
 
     def _videos(self) -> list[Footage]:

@@ -16,7 +16,6 @@ from vp_keras.description import Description
 from vp_keras.errors import OptionError, UserError
 from vp_keras.typing import Batch, FrameCount
 
-
 SPLITS = ("train", "validation", "test")
 
 
@@ -59,7 +58,7 @@ class Clips:
 
 
 class GeneratedClips(Clips):
-    """Clips that `draw` makes on demand. Training's are always new; the `count` others are fixed."""
+    """Clips that `draw` makes on demand. Training's are always new; `count` are fixed."""
 
     count: int
 

@@ -36,19 +36,16 @@ class Footage(NamedTuple):
 
 def footage_in(path: Path, layout: Layout) -> list[Footage]:
     """Returns each video file at or below `path`, or else each series of pictures."""
-    family, files, _ = formats.contents(path, layout)
+    family, files, _ = formats.videos_or_frames(path, layout)
     if family == "videos":
         return [of_video(file, layout) for file in files]
-    if family == "arrays":
-        raise OptionError("path", f"{path} holds arrays. Give videos, or folders of pictures.")
     sources = [frame_source(series) for series in series_of(files)]
     return [Footage(s.name, s.origin(), functools.partial(_pictures, s)) for s in sources]
 
 
 def of_video(file: Path, layout: Layout) -> Footage:
-    raw = raw_yuv.demuxer_options(file, layout).values() if raw_yuv.is_raw(file) else ()
     frames = functools.partial(video_files.frames_in, file, layout)
-    return Footage(str(file), fingerprint(file), frames, tuple(raw))
+    return Footage(str(file), fingerprint(file), frames, raw_yuv.reading(file, layout))
 
 
 def as_frame(picture: np.ndarray) -> "av.VideoFrame":

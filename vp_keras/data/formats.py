@@ -46,6 +46,12 @@ def contents(path: Path, layout: Layout) -> Contents:
     return Contents(family, kept, len(files) - len(kept))
 
 
+def videos_or_frames(path: Path, layout: Layout) -> Contents:
+    if (found := contents(path, layout)).family == "arrays":
+        raise OptionError("path", f"{path} holds arrays. Give videos or folders of pictures.")
+    return found
+
+
 def _family(files: list[Path], layout: Layout) -> Family:
     """Judges by the last file that opens. Naming those that do not is the reader's job."""
     for file in files[:0:-1]:

@@ -1,7 +1,6 @@
 """What every set of labelled videos shares, however its labels are stored."""
 
 import dataclasses
-import statistics
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Literal, NamedTuple, TypeAlias
@@ -10,17 +9,17 @@ import numpy as np
 from annotated_types import Ge, Gt, Le, Lt
 
 from vp_keras.data import mirroring
-from vp_keras.data.dataset import Clips, Dataset, Span, Splits
+from vp_keras.data.dataset import SPLITS, Clips, Dataset, Span, Splits
 from vp_keras.data.recordings import Facts, Recording, checked
 from vp_keras.data.sequences import TooFewFrames
-from vp_keras.data.stratifying import SPLITS, Labelled, stratified, without_leaks
+from vp_keras.data.stratifying import Labelled, stratified, without_leaks
+from vp_keras.data.video_sets import median_step, unreadable
 from vp_keras.data.viewing import Reel, Viewing, Views
 from vp_keras.description import Description, Field
-from vp_keras.errors import OptionError, UserError
+from vp_keras.errors import OptionError
 from vp_keras.typing import Batch, FrameCount, Positive, Side
 
 MAX_CLASSES = 2000
-FAULTS_SHOWN = 20
 
 Share: TypeAlias = Annotated[float, Gt(0), Lt(1)]
 Area: TypeAlias = Annotated[float, Gt(0), Le(1)]
@@ -126,10 +125,9 @@ class LabelledVideos(Dataset):
         videos, leaks = without_leaks(videos, [facts[video.recording].source for video in videos])
         parts = self._divided(videos, notes + leaks)
         used = {video.recording: facts[video.recording] for video in videos}
-        steps = sorted(each.time_step for each in used.values() if each.time_step)
-        step = statistics.median_low(steps) * self.viewing.frame_stride if steps else None
-        data, swaps = self._description(classes, step)
-        notes += leaks + self._length_notes(used, steps) + _absences(classes, parts) + swaps
+        step, rates = median_step(each.time_step for each in used.values())
+        data, swaps = self._description(classes, step and step * self.viewing.frame_stride)
+        notes += leaks + self._looped(used) + rates + _absences(classes, parts) + swaps
         return Splits(data, **self._clips(classes, parts, used), notes=tuple(notes))
 
     def listed(self) -> Catalogue:
@@ -150,11 +148,8 @@ class LabelledVideos(Dataset):
         recordings = list(dict.fromkeys(video.recording for video in videos))
         found = dict(zip(recordings, checked(recordings, Path(self.path or "")), strict=True))
         facts = {recording: each for recording, each in found.items() if isinstance(each, Facts)}
-        if faults := [each for each in found.values() if isinstance(each, str)]:
-            if not (self.skip_unreadable and facts):
-                hint = f"To go on without these {len(faults):,}, set data.skip_unreadable=true."
-                raise UserError("\n".join(faults[:FAULTS_SHOWN] + [hint] * bool(facts)))
-            notes.append(f"Unreadable videos left out: {len(faults):,}. {faults[0]}")
+        faults = [each for each in found.values() if isinstance(each, str)]
+        notes += unreadable(faults, self.skip_unreadable, bool(facts))
         return facts
 
     def _divided(self, videos: list[Labelled], notes: list[str]) -> dict[str, list[Labelled]]:
@@ -192,13 +187,10 @@ class LabelledVideos(Dataset):
             mirrored=None if pairs is None else mirroring.mirrored(classes, pairs),
         ), notes
 
-    def _length_notes(self, facts: dict[Recording, Facts], steps: list[float]) -> list[str]:
-        notes, span = [], self.viewing.span
-        if short := sum(each.length < span for each in facts.values()):
-            notes.append(f"Videos under {span} frames, which are looped: {short:,}.")
-        if steps and steps[-1] > 1.05 * steps[0]:
-            notes.append(f"Frame rates differ: {1 / steps[-1]:.3g} to {1 / steps[0]:.3g} a second.")
-        return notes
+    def _looped(self, facts: dict[Recording, Facts]) -> list[str]:
+        span = self.viewing.span
+        short = sum(each.length < span for each in facts.values())
+        return [f"Videos under {span} frames, which are looped: {short:,}."] if short else []
 
     def _clips(
         self,

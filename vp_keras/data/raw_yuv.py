@@ -19,6 +19,11 @@ def frame_rate(file: Path) -> float | None:
     return float(named[3]) or None if named and named[3] else None
 
 
+def reading(file: Path, layout: Layout) -> tuple[str, ...]:
+    """What decides a video's frames beside its content. Only a raw one has any."""
+    return tuple(demuxer_options(file, layout).values()) if is_raw(file) else ()
+
+
 def demuxer_options(file: Path, layout: Layout) -> dict[str, str]:
     """Tells FFmpeg what the file holds, after checking that it is whole frames of that."""
     named = SIZE.search(file.stem)

@@ -3,9 +3,8 @@
 import collections
 from typing import NamedTuple
 
+from vp_keras.data.dataset import SPLITS
 from vp_keras.data.recordings import Recording
-
-SPLITS = ("train", "validation", "test")
 
 
 class Labelled(NamedTuple):

@@ -52,9 +52,7 @@ class Tracked(SequenceDataset):
 
     def open(self) -> Splits:
         path = self.existing_path("a folder of videos, or of folders of pictures, with CSVs")
-        family, files, _ = formats.contents(path, self.layout)
-        if family == "arrays":
-            raise OptionError("path", f"{path} holds arrays. Give videos or pictures.")
+        family, files, _ = formats.videos_or_frames(path, self.layout)
         found = self._videos(files) if family == "videos" else self._pictures(files)
         sizes = {self.layout.size or timeline.size: timeline.path for _, timeline in found}
         if len(sizes) > 1:

@@ -74,11 +74,6 @@ def first_frames(file: Path, count: int, layout: Layout) -> list[np.ndarray]:
     return [brightness(pixels_of(file, frame, None, 3)) for frame in first]
 
 
-def frame_count(file: Path, layout: Layout) -> int:
-    """Counts by decoding, since a header can be wrong."""
-    return sum(1 for _ in frames_in(file, layout))
-
-
 def time_step(file: Path) -> float | None:
     """Returns the seconds between frames of a file that is known to decode."""
     if raw_yuv.is_raw(file):
@@ -155,7 +150,7 @@ def _cached(file: Path, size: Size | None, channels: int, layout: Layout) -> Vid
             yield pixels[None]
 
     source = fingerprint(file)
-    raw = raw_yuv.demuxer_options(file, layout).values() if raw_yuv.is_raw(file) else ()
+    raw = raw_yuv.reading(file, layout)
     copy = cached_frames((CACHE_VERSION, source, size, channels, *raw), decode())
 
     def read(start: int, stop: int) -> np.ndarray:

@@ -5,8 +5,9 @@ from typing import Any, Literal
 from vp_keras.data import video_files
 from vp_keras.data.locations import chosen
 from vp_keras.data.splitting import Found, SequenceDataset
+from vp_keras.data.video_sets import median_step, unreadable
 from vp_keras.description import Description, Layout
-from vp_keras.errors import OptionError, UserError
+from vp_keras.errors import OptionError
 from vp_keras.typing import Side
 
 
@@ -46,11 +47,7 @@ class Videos(SequenceDataset):
         path = self.existing_path("a video or a folder of videos")
         files = chosen(path, video_files.SUFFIXES, self.layout.pattern)
         videos, faults = video_files.decodable(files, self.size, self.channels, self.layout)
-        if faults and not (self.skip_unreadable and videos):
-            hint = ["To go on without them, set data.skip_unreadable=true."] if videos else []
-            raise UserError("\n".join(faults + hint))
-        notes = [f"Unreadable videos left out: {len(faults)}. {faults[0]}"] if faults else []
-
+        notes = unreadable(faults, self.skip_unreadable, bool(videos))
         first, (_, shape) = next(iter(videos.items()))
         for file, (_, other) in videos.items():
             if other != shape:
@@ -59,11 +56,9 @@ class Videos(SequenceDataset):
                     f"{first} is {shape[0]}×{shape[1]}, but {file} is {other[0]}×{other[1]}. "
                     "Set a size to resize them to.",
                 )
-        steps = sorted(filter(None, (video_files.time_step(file) for file in videos)))
-        if steps and steps[-1] > 1.05 * steps[0]:
-            notes.append(f"Frame rates differ: {1 / steps[-1]:.3g} to {1 / steps[0]:.3g} a second.")
-        description = self._description(shape, steps[len(steps) // 2] if steps else None)
-        return Found([video.sequence for video in videos.values()], description, notes)
+        step, rates = median_step(map(video_files.time_step, videos))
+        sequences = [video.sequence for video in videos.values()]
+        return Found(sequences, self._description(shape, step), notes + rates)
 
     def _description(self, shape: tuple[int, ...], time_step: float | None = None) -> Description:
         lengths = {"context": self.context, "horizon": self.horizon}
