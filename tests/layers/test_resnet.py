@@ -7,7 +7,7 @@ from keras import ops
 
 from tests.layers.reference import assert_close, normal
 from vp_keras import UserError
-from vp_keras.layers import MaskedBatchNorm, ResNet, forced_algorithm
+from vp_keras.layers import BatchNorm, ResNet, forced_algorithm
 
 
 def built(*arguments, **options):
@@ -61,7 +61,7 @@ def test_a_caller_acts_before_each_last_relu():
 
 def test_batch_norm_is_kerass_on_the_images_that_count():
     x, counted = 3 * normal(4, 3, 5, 2) + 1, np.array([1, 0, 1, 1], "float32")
-    ours, theirs = MaskedBatchNorm(), keras.layers.BatchNormalization(momentum=0.9, epsilon=1e-5)
+    ours, theirs = BatchNorm(), keras.layers.BatchNormalization(momentum=0.9, epsilon=1e-5)
     kept = counted > 0
     assert_close(ours(x, training=True, counted=counted)[kept], theirs(x[kept], training=True))
     assert_close(ours(x), theirs(x))

@@ -1,17 +1,38 @@
-"""Batch normalisation for short runs."""
+"""Batch normalisation that suits short runs, and can leave padding out of its statistics."""
 
 from typing import Any
 
 from keras import ops
 
+from vp_keras import backend
 from vp_keras.layers.base import Layer
 from vp_keras.typing import Shape, Tensor
 
+EPSILON = 1e-5
 LEAST_SHARE = 0.1  # Of one batch in the moving statistics; PyTorch's momentum.
 
 
+@backend.fused
+def _by_batch(x: Tensor, counted: Tensor, gamma: Tensor, beta: Tensor) -> tuple[Tensor, ...]:
+    """Returns the result, the mean and the variance."""
+    shares = (counted / ops.maximum(ops.sum(counted), 1))[:, None]
+    mean = ops.sum(shares * ops.mean(x, (1, 2)), 0)
+    centred = x - mean
+    variance = ops.sum(shares * ops.mean(ops.square(centred), (1, 2)), 0)
+    return _scaled(centred, variance, gamma, beta), mean, variance
+
+
+def _scaled(centred: Tensor, variance: Tensor, gamma: Tensor, beta: Tensor) -> Tensor:
+    return centred * (gamma * ops.rsqrt(variance + EPSILON)) + beta
+
+
 class BatchNorm(Layer):
-    """Batch normalisation, with PyTorch's epsilon, whose momentum is given with each batch."""
+    """Batch normalisation with PyTorch's epsilon. Unlike Keras's, its momentum can be a tensor.
+
+    Shapes:
+        x: `(N, H, W, C)`, unchanged.
+        counted: `(N,)`, 1 for the images that the statistics cover and 0 for padding. Default: all.
+    """
 
     def build(self, input_shape: Shape) -> None:
         def weight(name: str, initializer: str, trainable: bool = True) -> Any:
@@ -28,18 +49,20 @@ class BatchNorm(Layer):
         self.moving_mean = weight("moving_mean", "zeros", trainable=False)
         self.moving_variance = weight("moving_variance", "ones", trainable=False)
 
-    def apply(self, x: Tensor, share: Tensor | None) -> Tensor:
+    def call(self, x: Tensor, training: bool = False, counted: Tensor | None = None) -> Tensor:
+        return self.apply(x, LEAST_SHARE if training and self.trainable else None, counted)
+
+    def apply(self, x: Tensor, share: Tensor | None, counted: Tensor | None = None) -> Tensor:
         """Normalises by the moving statistics or, given its `share` of them, by the batch's."""
-        x = ops.cast(x, self.variable_dtype)
+        x, kept = ops.cast(x, self.variable_dtype), (self.moving_mean, self.moving_variance)
         if share is None:
-            centred, variance = x - self.moving_mean, self.moving_variance
+            y = _scaled(x - self.moving_mean, self.moving_variance, self.gamma, self.beta)
         else:
-            mean = ops.mean(x, axis=(0, 1, 2))
-            centred = x - mean
-            variance = ops.mean(ops.square(centred), axis=(0, 1, 2))
-            for moving, value in ((self.moving_mean, mean), (self.moving_variance, variance)):
+            counted = ops.ones(ops.shape(x)[:1]) if counted is None else counted
+            others = (ops.cast(each, x.dtype) for each in (counted, self.gamma, self.beta))
+            y, *statistics = _by_batch(x, *others)
+            for moving, value in zip(kept, statistics, strict=True):
                 moving.assign(moving + share * (ops.stop_gradient(value) - moving))
-        y = centred * (self.gamma * ops.rsqrt(variance + 1e-5)) + self.beta
         return ops.cast(y, self.compute_dtype)
 
     @staticmethod
