@@ -4,10 +4,11 @@ BIN := $(VENV)/bin
 # KerasCV holds Keras back, so it is kept out of the main environment.
 EXTRAS_VENV ?= $(VENV)/extras
 
-.PHONY: demo test test-extras test-install lint
+.PHONY: demo test test-extras test-install lint reference
 
+# OPTIONS overrides the recipe, as in OPTIONS=train.steps=100.
 demo: $(VENV)/.installed
-	$(BIN)/vpk train demo -o runs/demo
+	$(BIN)/vpk train demo $(OPTIONS) -o runs/demo
 	@saved=$$($(BIN)/vpk export runs/demo -o runs/demo/export) && echo "SavedModel: $$saved"
 	@echo "To see the curves, run: $(BIN)/tensorboard --logdir runs/demo/logs"
 
@@ -20,7 +21,7 @@ test-extras: $(EXTRAS_VENV)/.installed-extras
 		tests/data/test_transforms.py tests/restoration/test_pairs.py tests/plugins/nlconvlstm \
 		tests/models/test_openstl_vectors.py tests/runs/test_stored_runs.py
 
-# Uses a built wheel, or FROM=git+file://..., in a new environment outside the checkout.
+# Follows the README and the tutorials in a new environment, with a built wheel or FROM=git+file://...
 test-install:
 	scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && \
 		PYTHON="$(PYTHON)" .ci/install "$$scratch/venv" $(FROM)
@@ -30,6 +31,10 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Writes docs/reference from the code.
+reference: $(VENV)/.installed
+	$(BIN)/python -m docs.reference.generate
 
 %/bin/python:
 	$(PYTHON) -m venv $*
