@@ -23,11 +23,15 @@ def describe():
 @functools.cache
 def peak_rate():
     """The floating-point operations per second of a large float32 matrix product."""
-    return processes.call(f"{__name__}:matmul_rate")
+    return processes.call(f"{__name__}:matmul_rate", fresh=False)
 
 
-def matmul_rate(side=3072):
-    import numpy as np
+def matmul_rate(side=4096, depth=512):
+    """By TensorFlow's oneDNN, since NumPy's and PyTorch's products can be half as fast on AMD."""
+    import vp_keras  # noqa: F401 (sets the allocator)
 
-    a, b, product = np.random.default_rng(0).random((3, side, side), "float32")
-    return 2 * side**3 / clock.best(lambda: np.matmul(a, b, out=product), seconds=1)
+    # isort: split
+    import tensorflow as tf
+
+    a, b = tf.random.uniform((side, depth)), tf.random.uniform((depth, side))
+    return 2 * side * depth * side / clock.best(lambda: tf.matmul(a, b))

@@ -7,13 +7,14 @@ COLUMNS = {
     "Ours, s": "{seconds:s}",
     "Ratio": "{ratio:.2f}",
     "Our first call, s": "{first_call_seconds:.1f}",
-    "PyTorch, of peak rate": "{torch_share:.0%}",
-    "Ours, of peak rate": "{share:.0%}",
+    "Share of peak: PyTorch": "{torch_share:.0%}",
+    "Ours": "{share:.0%}",
+    "Ours, done": "{done_share:.0%}",
 }
 
 
 def ours(work, fresh=False, seconds=clock.SECONDS):
-    return processes.call("benchmarks.speed.ours:bench", *work.ours(), seconds, fresh=fresh)
+    return processes.call("benchmarks.speed.ours:counted", *work.ours(), seconds, fresh=fresh)
 
 
 def in_torch(options, name, work, *arguments, fresh=False):
@@ -35,6 +36,8 @@ def both(options, work, fresh=False, seconds=clock.SECONDS):
     """The figures that `COLUMNS` names. Peak memory means something only if `fresh`."""
     row = theirs(options, work, fresh, seconds) | ours(work, fresh, seconds)
     at_peak = in_torch(options, "operations", work) / machine.peak_rate()
+    if "operations" in row:
+        row["done_share"] = row["operations"] / machine.peak_rate() / row["seconds"]
     return row | {
         "ratio": row["torch_seconds"] / row["seconds"],
         "torch_share": at_peak / row["torch_seconds"],

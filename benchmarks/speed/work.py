@@ -6,6 +6,7 @@ import json
 RECURRENT = {"ConvLSTM": "convlstm", "PredRNN": "predrnn", "PredRNN++": "predrnnpp", "MIM": "mim"}
 MODELS = RECURRENT | {"SimVP": "simvp", "TAU": "tau"}
 MODES = {"infer": "Forecast", "train": "Train"}
+JOBS = ("infer", 1), ("infer", 16), ("train", 8)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Work:
     model: str
     mode: str = "infer"
     batch: int = 1
+    context: int = 10
     horizon: int = 10
     height: int = 64
     width: int = 64
@@ -37,7 +39,7 @@ class Work:
         """The recipe, its overrides and the mode, as `vpk bench` takes them."""
         data = {"type": "videos", "size": [self.height, self.width], "channels": self.channels}
         settings = {
-            "data": data | {"context": 10, "horizon": self.horizon},
+            "data": data | {"context": self.context, "horizon": self.horizon},
             "train.batch_size": self.batch,
             "train.precision": "mixed_bfloat16" if self.bfloat16 else "float32",
         }
@@ -52,8 +54,8 @@ class Work:
 
     def theirs(self):
         """The arguments of `torch_baseline`."""
-        shared = "mode", "batch", "horizon", "height", "width", "channels", "filters", "kernel"
-        values = {name: getattr(self, name) for name in shared}
+        shared = "mode", "batch", "context", "horizon", "height", "width", "channels"
+        values = {name: getattr(self, name) for name in (*shared, "filters", "kernel")}
         values["hid-s"], values["hid-t"] = self._widths()
         flags = ["--layer-norm"] * self.layer_norm + ["--autocast"] * self.bfloat16
         return [MODELS[self.model], *flags, *(f"--{name}={v}" for name, v in values.items())]

@@ -20,7 +20,10 @@ def command(
     repeats: int,
     as_json: bool,
 ) -> None:
-    """Time a forecast or a training step, on random frames."""
+    """Time a forecast or a training step, on random frames.
+
+    Forecasts are in float32, as those of `vpk predict` are; train.precision is for training.
+    """
     from vp_keras.recipes import Recipe
 
     plan = Recipe(recipe, [*overrides, *([f"train.batch_size={batch}"] if batch else [])])
@@ -31,7 +34,8 @@ def command(
         click.echo(json.dumps(result))
     else:
         click.echo(
-            f"{mode}, batch {result['batch']}: {result['seconds']:.3f} s a call, "
-            f"{result['first_call_seconds']:.1f} s for the first, "
+            f"{mode}, batch {result['batch']}, {result['precision']}: "
+            f"{result['seconds']:.3f} s a call, {result['first_call_seconds']:.1f} s for the first "
+            f"(about {result['compile_seconds']:.1f} s of tracing and compiling), "
             f"peak memory {result['peak_memory_bytes'] / 1e9:.2f} GB"
         )

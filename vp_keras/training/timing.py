@@ -4,19 +4,17 @@ import itertools
 import resource
 import sys
 import time
+from collections.abc import Callable
 from typing import Any
 
 import keras
 
 from vp_keras.data import Clips
-from vp_keras.data.stream import training_batches
 from vp_keras.description import Description
 from vp_keras.evaluation.inference import Inference
 from vp_keras.models import InUnits
 from vp_keras.recipes import Recipe
-from vp_keras.training.fit import seeded_parts
-from vp_keras.training.trainer import make_trainer
-from vp_keras.training.workers import join
+from vp_keras.recipes.sections import Parts
 from vp_keras.typing import Batch
 
 MOST_STEPS = 2**31 - 1
@@ -39,46 +37,73 @@ def bench(recipe: Recipe, mode: str, repeats: int, seconds: float = 0.0) -> dict
     After the first call it makes at least `repeats`, and goes on until those have taken `seconds`.
     Forecasts are in float32 whatever `train.precision` is, as those of `vpk predict` are.
     """
-    workers = join(recipe) if mode == "train" else None
-    parts, _ = seeded_parts(recipe)
-    with recipe.locating("data"):
-        data = parts.data.describe()
-    batch_size = parts.train.batch_size
     stamps: list[float] = []
 
-    def stamp(logs: Any = None) -> None:
+    def stamp() -> bool:
+        """Notes the time, and says whether to go on."""
         stamps.append(time.perf_counter())
+        return len(stamps) <= 1 + repeats or stamps[-1] - stamps[1] < seconds
 
-    def enough() -> bool:
-        return len(stamps) > 1 + repeats and stamps[-1] - stamps[1] >= seconds
-
-    if workers:
-        trainer = make_trainer(recipe, parts.train, data, workers.strategy)
-
-        def after_step(batch: int, logs: Any) -> None:
-            stamp()
-            trainer.stop_training = enough()
-
-        clock = keras.callbacks.LambdaCallback(on_train_begin=stamp, on_train_batch_end=after_step)
-        trainer.run(trainer.feed(RandomClips(data), augment=None), MOST_STEPS, clock)
-    else:
-        inference = Inference(InUnits(parts.model, data), parts.eval.batch_size)
-        batches = training_batches(RandomClips(data), data, batch_size, seed=0)
-        inputs = data.inputs(next(batches.as_numpy_iterator()))
-        stamp()
-        while not enough():
-            inference(inputs, data.horizon)
-            stamp()
+    updates = _jax_updates if keras.backend.backend() == "jax" else _updates
+    parts = (updates if mode == "train" else _forecasts)(recipe, stamp)
     first, *rest = (end - start for start, end in itertools.pairwise(stamps))
     return {
         "mode": mode,
-        "batch": batch_size,
-        "precision": parts.train.precision if workers else "float32",
+        "batch": parts.train.batch_size,
+        "precision": parts.train.precision if mode == "train" else "float32",
         "seconds": min(rest),
         "first_call_seconds": first,
         "compile_seconds": max(0.0, first - min(rest)),
         "peak_memory_bytes": _peak_memory(),
     }
+
+
+def _built(recipe: Recipe) -> tuple[Parts, Description]:
+    parts, _ = recipe.build()
+    with recipe.locating("data"):
+        return parts, parts.data.describe()
+
+
+def _forecasts(recipe: Recipe, stamp: Callable[[], bool]) -> Parts:
+    parts, data = _built(recipe)
+    inference = Inference(InUnits(parts.model, data), parts.eval.batch_size)
+    inputs = data.inputs(data.random_batch(parts.train.batch_size, seed=0))
+    while stamp():
+        inference(inputs, data.horizon)
+    return parts
+
+
+def _updates(recipe: Recipe, stamp: Callable[[], bool]) -> Parts:
+    from vp_keras.training.trainer import make_trainer
+    from vp_keras.training.workers import join
+
+    workers = join(recipe)
+    parts, data = _built(recipe)
+    trainer = make_trainer(recipe, parts.train, data, workers.strategy)
+
+    def after_step(batch: int, logs: Any) -> None:
+        trainer.stop_training = not stamp()
+
+    clock = keras.callbacks.LambdaCallback(
+        on_train_begin=lambda logs: stamp(), on_train_batch_end=after_step
+    )
+    trainer.run(trainer.feed(RandomClips(data), augment=None), MOST_STEPS, clock)
+    return parts
+
+
+def _jax_updates(recipe: Recipe, stamp: Callable[[], bool]) -> Parts:
+    from vp_keras.training.on_jax import JaxTrainer
+    from vp_keras.training.precision import policy
+
+    parts, data = _built(recipe)
+    with policy(parts.train.precision):
+        model = InUnits(recipe.build()[0].model, data)
+    with recipe.locating("train"):
+        trainer = JaxTrainer(model, parts.train)
+    batch = data.random_batch(parts.train.batch_size, seed=0)
+    while stamp():
+        trainer.step(batch).block_until_ready()
+    return parts
 
 
 def _peak_memory() -> int:
