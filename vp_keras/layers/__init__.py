@@ -1,5 +1,6 @@
 """Layers that several papers share."""
 
+from vp_keras.layers.activations import leaky_relu
 from vp_keras.layers.base import Layer, serializable
 from vp_keras.layers.batch_norm import BatchNorm
 from vp_keras.layers.cell import Carry, Cell, State, Step
@@ -8,7 +9,6 @@ from vp_keras.layers.convolution import Convolution, forced_algorithm
 from vp_keras.layers.convolution import prepare as prepare_convolution
 from vp_keras.layers.gates import Gates
 from vp_keras.layers.gaussian import gaussian_kl, gaussian_sample
-from vp_keras.layers.masked_batch_norm import MaskedBatchNorm
 from vp_keras.layers.nearest import nearest_rows
 from vp_keras.layers.norm import FrameNorm, Norm
 from vp_keras.layers.patches import Patch, Unpatch
@@ -27,7 +27,6 @@ __all__ = [
     "Gates",
     "Halving",
     "Layer",
-    "MaskedBatchNorm",
     "Norm",
     "Patch",
     "ResNet",
@@ -38,6 +37,7 @@ __all__ = [
     "forced_algorithm",
     "gaussian_kl",
     "gaussian_sample",
+    "leaky_relu",
     "nearest_rows",
     "paste_boxes",
     "prepare_convolution",
