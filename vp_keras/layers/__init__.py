@@ -12,6 +12,7 @@ from vp_keras.layers.gaussian import gaussian_kl, gaussian_sample
 from vp_keras.layers.nearest import nearest_rows
 from vp_keras.layers.norm import FrameNorm, Norm
 from vp_keras.layers.patches import Patch, Unpatch
+from vp_keras.layers.repeating import extend_edge, repeat_pixels
 from vp_keras.layers.resnet import ResNet
 from vp_keras.layers.spatial_transformer import crop_boxes, paste_boxes
 from vp_keras.layers.strided import Doubling, Halving
@@ -34,6 +35,7 @@ __all__ = [
     "Step",
     "Unpatch",
     "crop_boxes",
+    "extend_edge",
     "forced_algorithm",
     "gaussian_kl",
     "gaussian_sample",
@@ -41,5 +43,6 @@ __all__ = [
     "nearest_rows",
     "paste_boxes",
     "prepare_convolution",
+    "repeat_pixels",
     "serializable",
 ]
