@@ -15,6 +15,7 @@ from vp_keras.evaluation.baselines import Persistence
 from vp_keras.evaluation.gallery import Gallery
 from vp_keras.evaluation.inference import Inference
 from vp_keras.evaluation.preview import Preview
+from vp_keras.evaluation.reads import require_reads
 from vp_keras.evaluation.sketches import Forecast
 from vp_keras.metrics import CRPS, Diversity
 from vp_keras.metrics.metric import FRAME, Score, plain_options
@@ -67,7 +68,7 @@ class PredictionEvaluation(Evaluation):
             masked_pixels += int(np.count_nonzero(masked))
             masked_frames += int(masked.all(FRAME).sum())
             truth = np.where(masked, np.nan, future)
-            self._require_read(outputs)
+            require_reads(self.scheme.metrics.values(), outputs)
             answers = {"model": {name: value[: self.drawn] for name, value in outputs.items()}}
             answers |= {name: self._baseline(name, batch, masked) for name in self.unscored}
             answers |= {name: self.inference.in_hindsight(batch) for name in hindsight}
@@ -103,11 +104,6 @@ class PredictionEvaluation(Evaluation):
         shape = self.inference.call_shape(len(self.indices), samples, data.batch_shape("frames", 1))
         for outputs in self.inference.stream(requests(), shape, data.horizon, clip=False):
             yield waiting.popleft(), outputs
-
-    def _require_read(self, outputs: Batch) -> None:
-        for name, metric in self.scheme.metrics.items():
-            if missing := [read for read in metric.reads if read not in outputs]:
-                raise UserError(f"{name} scores `{missing[0]}`, which this model does not give.")
 
     def _baseline(self, name: str, batch: Batch, masked: np.ndarray) -> Batch:
         inputs = {key: value.copy() for key, value in self.data.inputs(batch).items()}

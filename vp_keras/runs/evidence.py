@@ -1,20 +1,23 @@
 """`evidence.json`: what a report shows of a run, with what tells whether it is still true."""
 
+import base64
 import dataclasses
 import hashlib
+import json
 import os
 from importlib import metadata
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import pydantic
 
-from vp_keras.components import Component
-from vp_keras.files import fingerprint, write_bytes
+from vp_keras.files import fingerprint, write_text
 from vp_keras.pictures.films import Scene
 from vp_keras.runs.folder import RunFolder
 
-FILE_NAME = "evidence.json"
+if TYPE_CHECKING:
+    from vp_keras.data import Dataset
+
 NOT_DATA = ".html", ".yaml"  # Reports and recipes, which may lie among the data.
 
 
@@ -40,39 +43,45 @@ class Evidence:
     own: list[Scene]
 
 
-class Stored(pydantic.BaseModel, ser_json_bytes="base64", val_json_bytes="base64"):
+class Stored(pydantic.BaseModel, val_json_bytes="base64"):
     """Evidence, and what it came from.
 
     Attributes:
-        run: The fingerprints of the weights and of the recipe.
+        weights: The file's fingerprint, as is `recipe`.
         data: The `listing` of each file or folder that the data set names.
     """
 
     version: str
-    run: list[str]
-    data: dict[Path, str]
+    weights: str
+    recipe: str
+    data: list[tuple[Path, str]]
     evidence: Evidence
 
-    def is_of(self, folder: RunFolder) -> bool:
-        return folder.weights.is_file() and self.run == _fingerprints(folder)
+    def has_weights_of(self, folder: RunFolder) -> bool:
+        return folder.weights.is_file() and self.weights == fingerprint(folder.weights)
+
+    def has_recipe_of(self, folder: RunFolder) -> bool:
+        return self.recipe == fingerprint(folder.recipe)
 
 
-def store(folder: RunFolder, evidence: Evidence, dataset: Component) -> None:
-    paths = (value for value in vars(dataset).values() if isinstance(value, Path))
+def store(folder: RunFolder, evidence: Evidence, dataset: "Dataset") -> None:
+    paths = (value for value in dataset.places.values() if isinstance(value, Path))
     stored = Stored(
         version=metadata.version("vp-keras"),
-        run=_fingerprints(folder),
-        data={path: listing(path) for path in paths if path.exists()},
+        weights=fingerprint(folder.weights),
+        recipe=fingerprint(folder.recipe),
+        data=[(path, listing(path)) for path in paths if path.exists()],
         evidence=evidence,
     )
-    write_bytes(folder.path / FILE_NAME, stored.model_dump_json().encode())
+    # Pydantic's own JSON refuses the names of files that are not UTF-8.
+    write_text(folder.evidence, json.dumps(stored.model_dump(), default=_as_text))
 
 
 def read(folder: RunFolder) -> Stored | None:
     """Returns None if there is no such file, or if it is damaged or of another format."""
     try:
-        return Stored.model_validate_json((folder.path / FILE_NAME).read_bytes())
-    except (FileNotFoundError, pydantic.ValidationError):
+        return Stored.model_validate(json.loads(folder.evidence.read_bytes()))
+    except (FileNotFoundError, ValueError):
         return None
 
 
@@ -95,5 +104,5 @@ def listing(path: Path) -> str:
     return digest.hexdigest()[:16]
 
 
-def _fingerprints(folder: RunFolder) -> list[str]:
-    return [fingerprint(folder.weights), fingerprint(folder.recipe)]
+def _as_text(value: bytes | Path) -> str:
+    return base64.b64encode(value).decode() if isinstance(value, bytes) else str(value)
