@@ -115,3 +115,11 @@ def test_any_run_can_be_scored_under_damage(trained):
     assert scores["baselines"]["persistence"] == scores["baselines"]["constant_0"]
     assert "damaged" in scores["protocol"]["notes"][-1]
     assert Recipe(run.folder.recipe).build()[1]["data"]["damage"] is None
+
+
+def test_init_writes_no_recipe_whose_damage_training_would_refuse(tmp_path):
+    np.save(data := tmp_path / "a.npy", np.random.default_rng(0).random((9, 4, 16, 16)))
+    given = "data.axes=NTHW", "data.damage=[{type: drop_frames, count: 4}]"
+    with pytest.raises(UserError, match="would lose 4 frames"):
+        vp_keras.init(data, *given, output=tmp_path / "recipe.yaml", model="convlstm")
+    assert not (tmp_path / "recipe.yaml").exists()

@@ -47,8 +47,10 @@ def init(
     draft = draft_recipe(Path(data), overrides, model)
     plan = Recipe(draft.values)
     parts, _ = plan.build()
-    check_scoring(parts, draft.splits.description)
-    report = _report(plan, parts, draft.splits)
+    with plan.locating("data"):
+        splits = parts.data.damaged(draft.splits)
+    check_scoring(parts, splits.description)
+    report = _report(plan, parts, splits)
     write_text(target, draft.text(target.parent))
     return report | {"findings": draft.findings}
 

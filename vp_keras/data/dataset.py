@@ -147,7 +147,9 @@ class Dataset(Component):
 
     def splits(self) -> Splits:
         """Returns what `open` does, with the `damage` done."""
-        splits = self.open()
+        return self.damaged(self.open())
+
+    def damaged(self, splits: Splits) -> Splits:
         if not self.damage:
             return splits
         data = splits.description
