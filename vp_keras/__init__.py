@@ -9,7 +9,17 @@ from typing import Any
 
 from vp_keras.errors import TrainingDiverged, UserError
 
-__all__ = ["Run", "TrainingDiverged", "UserError", "check", "import_run", "init", "load", "train"]
+__all__ = [
+    "Run",
+    "TrainingDiverged",
+    "UserError",
+    "check",
+    "import_run",
+    "init",
+    "load",
+    "report",
+    "train",
+]
 
 # TensorFlow's plain CPU allocator returns every large buffer to the system, so each step pays
 # to fault the same pages in again. The setting is read when TensorFlow is imported.
@@ -18,5 +28,6 @@ os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "true")
 
 def __getattr__(name: str) -> Any:
     if name in __all__:
-        return getattr(importlib.import_module("vp_keras.api"), name)
+        package = "reporting" if name == "report" else "api"  # A report may need no TensorFlow.
+        return getattr(importlib.import_module(f"vp_keras.{package}"), name)
     raise AttributeError(f"module 'vp_keras' has no attribute {name!r}")

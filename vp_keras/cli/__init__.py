@@ -17,17 +17,20 @@ from vp_keras.cli import (
     ls,
     new_plugin,
     predict,
+    report,
     serve,
     show,
     train,
 )
+from vp_keras.cli.starting import ImportHook
 from vp_keras.errors import TrainingDiverged, UserError
 
 
 class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with ImportHook():
+                return super().invoke(ctx)
         except BrokenPipeError:
             raise  # Click ends quietly.
         except (UserError, OSError, TrainingDiverged) as error:
@@ -54,6 +57,7 @@ for module in (
     evaluate,
     predict,
     explain,
+    report,
     export,
     import_run,
     serve,
