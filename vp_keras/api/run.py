@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from vp_keras.api.backends import require_tensorflow
 from vp_keras.data import Splits
 from vp_keras.data.dataset import stack
 from vp_keras.data.input_fields import wanted_fields
@@ -22,7 +23,6 @@ from vp_keras.evaluation.base import Scored
 from vp_keras.evaluation.explaining import Explainer
 from vp_keras.evaluation.inference import Inference
 from vp_keras.evaluation.scoring import score
-from vp_keras.export import writing
 from vp_keras.models import InUnits
 from vp_keras.pictures import explanations
 from vp_keras.progress import progress
@@ -31,7 +31,7 @@ from vp_keras.recipes.assembly import from_overrides
 from vp_keras.recipes.sections import SEEDS, Eval
 from vp_keras.runs import provenance
 from vp_keras.runs.folder import RunFolder
-from vp_keras.training.fit import open_data
+from vp_keras.training.starting import open_data
 from vp_keras.typing import Batch
 
 MAX_OUTPUT_BYTES = 2**32
@@ -159,6 +159,9 @@ class Run:
 
     def export(self, folder: str | os.PathLike[str], format: str = "savedmodel") -> Path:
         """Writes `folder/<next version>` as `savedmodel` or `onnx`, checks it, and returns it."""
+        require_tensorflow("Exporting")
+        from vp_keras.export import writing
+
         return writing.export(self.model, self._inference, Path(folder), format)
 
     def check_output(self, source: Source, output: Path) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from vp_keras.api.backends import require_tensorflow
 from vp_keras.api.loading import load
 from vp_keras.api.run import Run
 from vp_keras.data.dataset import Splits, stack
@@ -18,7 +19,7 @@ from vp_keras.recipes import Recipe, RecipeSource
 from vp_keras.recipes.sections import Parts
 from vp_keras.runs import evidence
 from vp_keras.starter import draft_recipe
-from vp_keras.training.fit import fit, open_data, starting_model
+from vp_keras.training.starting import open_data, starting_model
 
 SAMPLE_CLIPS = 4
 
@@ -68,6 +69,9 @@ def train(
     Returns:
         The run. Among several workers, all but the chief get None.
     """
+    require_tensorflow("Training")
+    from vp_keras.training.fit import fit
+
     plan = Recipe(recipe, overrides)
     path = Path("runs", plan.short_name) if output is None else Path(output)
 
