@@ -8,18 +8,26 @@ import numpy as np
 from annotated_types import Ge, Le
 from PIL import Image
 
-from vp_keras.data import Clips, Dataset, Span, Splits, cached_frames, padded_entities, with_centres
+from vp_keras.data import (
+    SPLITS,
+    Clips,
+    Dataset,
+    Span,
+    Splits,
+    cached_frames,
+    padded_entities,
+    with_centres,
+)
 from vp_keras.description import Description, Field
 from vp_keras.encoding import brightness
 from vp_keras.errors import OptionError, UserError
 from vp_keras.files import replacing
 from vp_keras.typing import Batch
 from vpk_cvp import shapestacks, towers
+from vpk_cvp.shapestacks import Blocks
 
-SPLITS = "train", "validation", "test"
 VERSION = 1  # Raise it whenever the same options would give other scenes.
 MAX_BYTES = 2**36
-Blocks = Annotated[int, Ge(2), Le(6)]
 Scenes = Annotated[int, Ge(1), Le(1_000_000)]
 Frames = Annotated[int, Ge(1), Le(1000)]
 

@@ -46,7 +46,7 @@ class OfOtherFrames(Metric):
 
     def __init__(self, metric: Metric | None = None, first_row: Annotated[int, Ge(0)] = 0) -> None:
         self.metric, self.first_row = metric or MSESum(), first_row
-        if type(self.metric).__call__ is Metric.__call__ or self.metric.is_joint:
+        if not self.metric.scores_frames or self.metric.is_joint:
             raise OptionError("metric", f"{self.metric.name} does not score each frame alone.")
         self.name = f"{self.prefix}_{self.metric.name}"
         self.higher_is_better, self.is_costly = self.metric.higher_is_better, self.metric.is_costly

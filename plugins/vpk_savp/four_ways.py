@@ -5,7 +5,7 @@ from typing import Annotated
 import numpy as np
 from annotated_types import Ge, Le
 
-from vp_keras.data import Clips, Dataset, Span, Splits
+from vp_keras.data import Dataset, GeneratedClips, Span, Splits
 from vp_keras.description import Description
 from vp_keras.typing import Batch, FrameCount
 
@@ -56,18 +56,12 @@ class FourWays(Dataset):
         return Splits(self.describe(), train, validation, test, (note,))
 
 
-class Squares(Clips):
+class Squares(GeneratedClips):
     """Clips made on demand, each a function of its index."""
 
     def __init__(self, options: FourWays, count: int, stream: int) -> None:
         self.options, self.count, self.stream = options, count, stream
         self.spans = [Span(f"four_ways:{stream}", 0, count)]
-
-    def __len__(self) -> int:
-        return self.count
-
-    def __getitem__(self, index: int) -> Batch:
-        return self.draw(index, seed=0)
 
     def draw(self, number: int, seed: int) -> Batch:
         random = np.random.default_rng([self.stream, seed, number])

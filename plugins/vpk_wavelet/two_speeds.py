@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from vp_keras.data import Clips, Dataset, Span, Splits
+from vp_keras.data import Dataset, GeneratedClips, Span, Splits
 from vp_keras.description import Description
 from vp_keras.errors import OptionError
 from vp_keras.typing import Batch, Count, Side
@@ -58,7 +58,7 @@ class TwoSpeedDigits(Dataset):
         return Splits(self.describe(), train, validation, test)
 
 
-class TwoSpeedClips(Clips):
+class TwoSpeedClips(GeneratedClips):
     """One split. Each clip is a function of its number."""
 
     def __init__(self, options: TwoSpeedDigits, glyphs: range, count: int) -> None:
@@ -66,12 +66,6 @@ class TwoSpeedClips(Clips):
         self.count = count
         self.spans = [Span("two-speed digits", glyphs.start, glyphs.stop)]
         self.glyphs = [_glyph(number, options.digit_size) for number in glyphs]
-
-    def __len__(self) -> int:
-        return self.count
-
-    def __getitem__(self, index: int) -> Batch:
-        return self.draw(index, seed=0)
 
     def draw(self, number: int, seed: int) -> Batch:
         return {"frames": self.apart(number, seed).max(axis=0)}

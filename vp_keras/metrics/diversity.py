@@ -35,8 +35,7 @@ class Diversity(Metric):
         self.pairs = pairs
         self.name = f"diversity_{distance.name}" if distance else "diversity"
         self.is_costly = self.distance.is_costly
-        of_frames = type(self.distance).__call__ is not Metric.__call__
-        is_error = of_frames and not self.distance.higher_is_better
+        is_error = self.distance.scores_frames and not self.distance.higher_is_better
         if not (is_error or isinstance(distance, SIMILARITIES)):
             raise OptionError(
                 "distance",

@@ -80,6 +80,11 @@ class Metric(Component):
         """
         raise NotImplementedError
 
+    @property
+    def scores_frames(self) -> bool:
+        """Whether it can be called on any two sets of frames, as a pooled score cannot."""
+        return type(self).__call__ is not Metric.__call__
+
     def check(self, frame_shape: tuple[int, ...]) -> None:
         """Raises a `UserError` if such frames cannot be scored."""
 
