@@ -134,6 +134,11 @@ def test_extras_are_scored_for_those_who_give_them(run):
         run.evaluate("eval.metrics=[toy_absent]")
 
 
+def test_a_metric_of_an_output_that_the_model_lacks_is_refused_before_training(run):
+    with pytest.raises(UserError, match="toy_absent scores `centres`"):
+        vp_keras.check(run.folder.recipe, "eval.metrics=[toy_absent]")
+
+
 def test_boxes_and_arrows_are_drawn_in_fractions_of_the_unpadded_frame(run, tmp_path):
     found = run.explain(clip(4), output=tmp_path / "out")
     np.testing.assert_allclose(found["box"], [[[3 / 12, 1 / 6, 9 / 12, 5 / 6, 1]]], atol=1e-6)
