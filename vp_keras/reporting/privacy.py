@@ -32,7 +32,7 @@ class Pathless:
         if not isinstance(value, str):
             return value
         for parent in self._parents:
-            value = value.replace(parent, "")
+            value = value.replace(parent, "/known/")
         return FOLDERS.sub("", value)
 
 

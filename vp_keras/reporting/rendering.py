@@ -41,6 +41,7 @@ def render(entries: list[Entry], overrides: tuple[str, ...], rank_by: str | None
         "overrides": overrides,
         "ranking": ranking,
         "runs": runs,
+        "remarks": _remarks(runs, pathless),
         "lead_charts": _lead_charts(ranking, entries, overrides),
         "validation_charts": _validation_charts(ranking, runs),
         "side_by_side": reels.side_by_side(ranked),
@@ -69,6 +70,15 @@ def render(entries: list[Entry], overrides: tuple[str, ...], rank_by: str | None
         script=script,
         hashes={"style": _hash(style), "script": _hash(script)},
     )
+
+
+def _remarks(runs: list[Row], pathless: Pathless) -> dict[str, list[Row]]:
+    """Each remark once, with the runs that it is true of."""
+    found: dict[str, list[Row]] = {}
+    for row in runs:
+        for remark in row.entry.remarks if row.entry else ():
+            found.setdefault(pathless(remark), []).append(row)
+    return found
 
 
 def _lead_charts(ranking: Ranking, entries: list[Entry], overrides: tuple[str, ...]) -> list[Chart]:
