@@ -37,7 +37,11 @@ class Explained(Classifier):
         raise NotImplementedError
 
     def logits(self, frames: Tensor, training: bool = False) -> Tensor:
-        return self.network(frames, training, lambda module, x: module(x, training=training))
+        def through(module: CPModule, x: Tensor) -> Tensor:
+            module.require_choice(*x.shape[1:4])  # Within a layer's call, Keras rewords an error.
+            return module(x, training=training)
+
+        return self.network(frames, training, through)
 
     @property
     def pictures(self) -> dict[str, Picture]:

@@ -65,7 +65,7 @@ class CPNet(Explained):
         ]
 
     def build(self, input_shape: Shape) -> None:
-        _, length, *sides, channels = input_shape
+        channels = input_shape[-1]
         if self.pretrained and channels not in (1, 3):
             raise UserError(
                 f"ImageNet's weights are for RGB or grey, not {channels} channels. "
@@ -73,14 +73,18 @@ class CPNet(Explained):
             )
         self.resnet.build((None, None, None, 3 if channels == 1 else channels))
         for (stage, _), module in zip(self.places, self.modules, strict=True):
-            grid = (side and -(-side // (self.stem_stride * 2 << stage)) for side in sides)
-            module.build((None, length, *grid, self.resnet.widths[stage]))
+            module.build((None, *self._grid(input_shape, stage), self.resnet.widths[stage]))
         # A quiet head sends no large first gradients into the pretrained weights.
         small = keras.initializers.RandomNormal(stddev=0.01)
         self.head = keras.layers.Dense(
             self.classes, kernel_initializer=small, dtype=self.dtype_policy
         )
         self.head.build((None, self.resnet.widths[-1]))
+
+    def _grid(self, frames_shape: Shape, stage: int) -> Shape:
+        """The T, H and W of a stage's features."""
+        _, length, *sides, _ = frames_shape
+        return length, *(side and -(-side // (self.stem_stride * 2 << stage)) for side in sides)
 
     def load_pretrained(self) -> None:
         if self.pretrained:
@@ -90,6 +94,8 @@ class CPNet(Explained):
         """The last stage's mean over time and space, `(B, F)`."""
         batch, length, *frame_shape = ops.shape(frames)
         modules = dict(zip(self.places, self.modules, strict=True))
+        for (stage, _), module in modules.items():  # Within the ResNet, Keras rewords an error.
+            module.require_choice(*self._grid(tuple(frames.shape), stage))
 
         def before_relu(stage: int, block: int, x: Tensor) -> Tensor:
             if (stage, block) not in modules:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from keras import ops
 
 from vp_keras.errors import OptionError, UserError
-from vp_keras.layers import Layer, nearest_rows, serializable
+from vp_keras.layers import Layer, extend_edge, nearest_rows, serializable
 from vp_keras.typing import Count, Shape, Tensor
 from vpk_cpnet.projection import Projection
 
@@ -77,7 +77,7 @@ class CPModule(Layer):
         self.displacements = displacements
 
     def build(self, input_shape: Shape) -> None:
-        self._require_choice(*input_shape[1:4])
+        self.require_choice(*input_shape[1:4])
         channels = searched = input_shape[-1]
         shares = [max(1, channels // part) for part in ((8,) if self.bottleneck else (4, 2))]
         widths = list(self.widths or shares)
@@ -97,7 +97,7 @@ class CPModule(Layer):
         return x + self.propose(x, training).branch
 
     def propose(self, x: Tensor, training: bool = False) -> Proposals:
-        self._require_choice(*x.shape[1:4])
+        self.require_choice(*x.shape[1:4])
         batch, length, height, width, channels = ops.shape(x)
         x = ops.reshape(ops.cast(x, self.compute_dtype), (-1, height, width, channels))
         if self.shrink > 1:
@@ -151,12 +151,11 @@ class CPModule(Layer):
         """Averages squares. Those that cross the bottom or right edge repeat it."""
         for axis in (1, 2):
             side = ops.shape(x)[axis]
-            if not isinstance(side, int) or side % self.shrink:
-                whole = ops.arange(side + -side % self.shrink, dtype="int32")
-                x = ops.take(x, ops.minimum(whole, side - 1), axis=axis)
+            x = extend_edge(x, axis, side + -side % self.shrink)
         return ops.average_pool(x, self.shrink, self.shrink)
 
-    def _require_choice(self, length: int | None, height: int | None, width: int | None) -> None:
+    def require_choice(self, length: int | None, height: int | None, width: int | None) -> None:
+        """Refuses clips whose other frames hold fewer than `k` points."""
         if length == 1:
             raise UserError("A CP module looks in a clip's other frames, so it needs at least 2.")
         if length and height and width:

@@ -1,5 +1,6 @@
 """The convolutions that the encoders and decoders are made of."""
 
+import functools
 import itertools
 from collections.abc import Sequence
 from typing import Any, Literal
@@ -7,7 +8,7 @@ from typing import Any, Literal
 import keras
 from keras import ops
 
-from vp_keras.layers import Convolution, FrameNorm, Layer, MaskedBatchNorm
+from vp_keras.layers import BatchNorm, Convolution, FrameNorm, Layer, leaky_relu, repeat_pixels
 from vp_keras.typing import Shape, Tensor
 
 Norm = Literal["batch", "group", "none"]
@@ -31,7 +32,7 @@ class Block(Layer):
             self.convolution = Convolution(filters, 3, **options)
         else:
             self.convolution = keras.layers.Conv2D(filters, 3, stride, "same", **options)
-        norms = {"batch": MaskedBatchNorm, "group": FrameNorm}
+        norms: dict[str, Any] = {"batch": functools.partial(BatchNorm, slope), "group": FrameNorm}
         self.norm = norms[norm](dtype=self.dtype_policy) if norm in norms else None
 
     def build(self, input_shape: Shape) -> None:
@@ -41,13 +42,11 @@ class Block(Layer):
 
     def call(self, x: Tensor, training: bool = False, counted: Tensor | None = None) -> Tensor:
         x = self.convolution(x, training=training)
-        if isinstance(self.norm, MaskedBatchNorm):
-            x = self.norm(x, training=training, counted=counted)
-        elif self.norm is not None:
-            x = self.norm(x)
-        else:  # TensorFlow's graph optimiser fails on a `leaky_relu` straight after a bias.
-            return self.slope * x + (1 - self.slope) * ops.relu(x)
-        return ops.leaky_relu(x, self.slope)
+        if isinstance(self.norm, BatchNorm):
+            return self.norm(x, training=training, counted=counted)
+        if self.norm is not None:
+            return ops.leaky_relu(self.norm(x), self.slope)
+        return leaky_relu(x, self.slope)
 
 
 class Ladder(Layer):
@@ -112,11 +111,8 @@ def halved(size: Size, times: int) -> Size:
 
 def doubled(x: Tensor, size: Size) -> Tensor:
     """Repeats each pixel 2×2 times, less the last row or column where `size` is odd."""
-    _, height, width, channels = x.shape
-    # Concatenations have a fast gradient, also under XLA. `repeat` and `resize` have not.
-    x = ops.reshape(ops.concatenate([x, x], axis=-1), (-1, height, 2 * width * channels))
-    x = ops.reshape(ops.concatenate([x, x], axis=-1), (-1, 2 * height, 2 * width, channels))
-    return x if (2 * height, 2 * width) == tuple(size) else x[:, : size[0], : size[1]]
+    x = repeat_pixels(x)
+    return x if tuple(x.shape[1:3]) == tuple(size) else x[:, : size[0], : size[1]]
 
 
 def merged(x: Tensor, kept: int = 3) -> Tensor:

@@ -241,5 +241,9 @@ def _observed(batch: Batch) -> tuple[Tensor, Tensor]:
 
 
 def _summed(objects: Tensor, weights: Tensor | None = None) -> Tensor:
-    weighted = objects if weights is None else objects * weights[..., None, None]
-    return ops.minimum(ops.sum(weighted, axis=2), 1.0)
+    """Adds up `(B, T, N, H, W, C)` along N, to at most 1. As a product, that takes one pass."""
+    leading, frame_shape = ops.shape(objects)[:3], tuple(objects.shape[3:])
+    weights = ops.ones((*leading, 1), objects.dtype) if weights is None else weights
+    rows = ops.reshape(objects, (*leading, math.prod(frame_shape)))
+    total = ops.matmul(ops.swapaxes(weights, 2, 3), rows)
+    return ops.minimum(ops.reshape(total, (*leading[:2], *frame_shape)), 1.0)

@@ -7,6 +7,7 @@ from keras import ops
 from vp_keras import registry
 from vp_keras.backend import Noise
 from vp_keras.description import Description
+from vp_keras.errors import UserError
 from vp_keras.layers import serializable
 from vp_keras.losses import Loss, listed
 from vp_keras.models import Predictor, TrainingStep
@@ -20,14 +21,15 @@ GAIN_RATE = 10.0  # Adam moves a weight by about its rate a step; the gain has t
 
 @serializable
 class Advected(Predictor):
-    """Moves the last frame along the optical flow, and lets any predictor learn the correction.
+    """Moves the last frame along the optical flow, and lets a predictor learn the correction.
 
     The context is first moved to where the last frame stands, so the predictor sees only growth
     and decay. Its forecast of those is then moved on. Untrained, it equals the `flow` baseline.
 
     Args:
         predictor: Forecasts the frames with their motion removed. It trains as it runs at
-            inference, so it uses no `sampling`. Default: a small residual `convlstm`.
+            inference, so it uses no `sampling`, and cannot be stochastic or a GAN. Default: a small
+            residual `convlstm`.
         smoothing: Standard deviation, in pixels, of the window that shares one motion.
         loss: Compares the forecast with the future frames. Default: the predictor's, or `mse`.
     """
@@ -91,6 +93,12 @@ class Advected(Predictor):
         return {"prediction": advect(evolved, seen * ops.ones_like(evolved), ahead, evolved)}
 
     def loss_terms(self, batch: Batch, step: TrainingStep) -> dict[str, Tensor]:
+        if self.predictor.stochastic or len(self.predictor.groups()) > 1:
+            raise UserError(
+                "advected trains model.predictor on the forecast's error alone, so a latent or a "
+                "discriminator would stay untrained. Choose a predictor that has neither, such as "
+                "convlstm, mim or simvp."
+            )
         inputs = {
             name: value[:, : step.context] if self.roles[name] == "observed" else value
             for name, value in batch.items()

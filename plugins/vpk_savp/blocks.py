@@ -1,29 +1,62 @@
 """The normalised blocks of SAVP's generator and encoder."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, Literal
 
 import keras
 from keras import ops
 
-from vp_keras.layers import Layer, State
+from vp_keras import backend
+from vp_keras.layers import Layer, State, leaky_relu
 from vp_keras.typing import Shape, Tensor
 from vpk_savp.convolutions import Conditioned
 
 NormKind = Literal["instance", "layer"]
+AXES = {"instance": (1, 2), "layer": (1, 2, 3)}
+EPSILON = 1e-6
 
 
 def normalisation(kind: NormKind, channels: int, dtype: Any) -> keras.layers.Layer:
-    """Over H and W, and for `layer` over the channels too; then a scale and shift per channel."""
+    """Holds a norm's scale and shift per channel. `_normalised` does its work in fewer passes."""
     groups = channels if kind == "instance" else 1
-    layer = keras.layers.GroupNormalization(groups, epsilon=1e-6, dtype=dtype)
+    layer = keras.layers.GroupNormalization(groups, epsilon=EPSILON, dtype=dtype)
     layer.build((None, None, None, channels))
     return layer
 
 
-def leaky_relu(x: Tensor, leak: float) -> Tensor:
-    """After a convolution, TensorFlow's own makes its graph optimiser fail and print an error."""
-    return ops.where(x > 0, x, leak * x)
+def _weights(*norms: keras.layers.Layer) -> list[Tensor]:
+    return [ops.cast(each, "float32") for norm in norms for each in (norm.gamma, norm.beta)]
+
+
+def _normalised(x: Tensor, kind: NormKind, gamma: Tensor, beta: Tensor) -> Tensor:
+    exact = ops.cast(x, "float32")
+    centred = exact - ops.mean(exact, AXES[kind], keepdims=True)
+    variance = ops.mean(ops.square(centred), AXES[kind], keepdims=True)
+    return ops.cast(centred * (gamma * ops.rsqrt(variance + EPSILON)) + beta, x.dtype)
+
+
+@functools.cache
+def _activation(kind: NormKind | None, leak: float) -> Callable[..., Tensor]:
+    @backend.fused
+    def activate(x: Tensor, *weights: Tensor) -> Tensor:
+        x = _normalised(x, kind, *weights) if kind else x
+        return leaky_relu(x, leak) if leak else ops.relu(x)
+
+    return activate
+
+
+@functools.cache
+def _update(kind: NormKind) -> Callable[..., State]:
+    @backend.fused
+    def update(gates: Tensor, memory: Tensor, *weights: Tensor) -> State:
+        gates = _normalised(gates, kind, *weights[:2])
+        write, candidate, forget, read = ops.split(gates, 4, axis=-1)
+        memory = ops.sigmoid(forget + 1) * memory + ops.sigmoid(write) * ops.tanh(candidate)
+        memory = _normalised(memory, kind, *weights[2:])
+        return ops.sigmoid(read) * ops.tanh(memory), memory
+
+    return update
 
 
 class Block(Layer):
@@ -32,6 +65,7 @@ class Block(Layer):
     def __init__(self, convolution: Conditioned, norm: NormKind | None, leak: float = 0.0) -> None:
         super().__init__(dtype=convolution.dtype_policy)
         self.convolution, self.filters, self.leak = convolution, convolution.filters, leak
+        self.kind = norm
         self.norm = normalisation(norm, self.filters, self.dtype_policy) if norm else None
 
     def build(self, input_shape: Shape) -> None:
@@ -39,13 +73,9 @@ class Block(Layer):
 
     def prepare(self, like: Tensor, training: bool) -> Callable[..., Tensor]:
         convolve = self.convolution.prepare(like, training)
-
-        def apply(x: Tensor, condition: Tensor | None = None) -> Tensor:
-            y = convolve(x, condition)
-            y = y if self.norm is None else self.norm(y)
-            return leaky_relu(y, self.leak) if self.leak else ops.relu(y)
-
-        return apply
+        activate = _activation(self.kind, self.leak)
+        weights = _weights(self.norm) if self.kind else []
+        return lambda x, condition=None: activate(convolve(x, condition), *weights)
 
 
 class NormalisedLSTM(Layer):
@@ -53,7 +83,7 @@ class NormalisedLSTM(Layer):
 
     def __init__(self, gates: Conditioned, norm: NormKind) -> None:
         super().__init__(dtype=gates.dtype_policy)
-        self.gates, self.filters = gates, gates.filters // 4
+        self.gates, self.filters, self.kind = gates, gates.filters // 4, norm
         self.gate_norm = normalisation(norm, gates.filters, self.dtype_policy)
         self.memory_norm = normalisation(norm, self.filters, self.dtype_policy)
 
@@ -67,14 +97,12 @@ class NormalisedLSTM(Layer):
     def prepare(self, like: Tensor, training: bool) -> Callable[..., State]:
         """Returns `(x, state, condition) -> (hidden, memory)`."""
         convolve = self.gates.prepare(like, training)
+        weights = _weights(self.gate_norm, self.memory_norm)
 
         def step(x: Tensor, state: State, condition: Tensor | None) -> State:
             hidden, memory = state
-            gates = self.gate_norm(convolve(ops.concatenate([x, hidden], axis=-1), condition))
-            write, candidate, forget, read = ops.split(gates, 4, axis=-1)
-            kept = ops.sigmoid(forget + 1) * memory
-            memory = self.memory_norm(kept + ops.sigmoid(write) * ops.tanh(candidate))
-            return ops.sigmoid(read) * ops.tanh(memory), memory
+            gates = convolve(ops.concatenate([x, hidden], axis=-1), condition)
+            return tuple(_update(self.kind)(gates, memory, *weights))
 
         return step
 

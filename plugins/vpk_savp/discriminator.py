@@ -6,14 +6,15 @@ from typing import Any
 import keras
 from keras import ops
 
-from vp_keras.layers import Layer
+from vp_keras import backend
+from vp_keras.layers import Layer, leaky_relu, prepare_convolution
 from vp_keras.typing import Shape, Tensor
-from vpk_savp.blocks import leaky_relu
 from vpk_savp.convolutions import initializer
 
 # Kernel side, stride in time and multiple of the first width. Kernels of 4 halve the frame.
 PLAN = ((3, 1, 1), (4, 1, 2), (3, 1, 2), (4, 1, 4), (3, 1, 4), (4, 2, 8), (3, 1, 8))
 SHRINK, SHORTEST = 8, 4
+WIDE = 64  # From this many channels, a 3×3×3 kernel is faster as 2D convolutions.
 
 
 def unit(x: Tensor, epsilon: float) -> Tensor:
@@ -79,17 +80,43 @@ class Discriminator(Layer):
 
 def convolve_3d(x: Tensor, kernel: Tensor, pace: int) -> Tensor:
     """Pads T, H and W by 1 and correlates, `pace` frames apart. A side of 4 halves H and W."""
-    size = kernel.shape[0]
+    size, *_, channels, _ = kernel.shape
+    if size == 3 and pace == 1 and channels >= WIDE and backend.on_cpu():
+        return _frame_by_frame(x, kernel)
     stride, length = size // 2, (x.shape[1] + 2 - size) // pace + 1
     # "same" pads by 1 too, but may add a frame at the end.
-    return ops.conv(x, kernel, (pace, stride, stride), "same", "channels_last")[:, :length]
+    y = ops.conv(x, kernel, (pace, stride, stride), "same", "channels_last")
+    # With few axes, a slice has a much faster gradient.
+    clips, row = ops.shape(x)[0], math.prod(y.shape[2:])
+    kept = ops.slice(ops.reshape(y, (clips, -1)), (0, 0), (clips, length * row))
+    return ops.reshape(kept, (clips, length, *y.shape[2:]))
+
+
+def _frame_by_frame(x: Tensor, kernel: Tensor) -> Tensor:
+    """One 2D convolution, which has Winograd's algorithm, gives a frame's terms in three others."""
+    frames, filters = ops.reshape(x, (-1, *x.shape[2:])), kernel.shape[-1]
+    side_by_side = ops.reshape(ops.transpose(kernel, (1, 2, 3, 0, 4)), (3, 3, -1, 3 * filters))
+    terms = prepare_convolution(side_by_side, frames, True)(frames)
+    summed = _summed_in_time(
+        ops.reshape(terms, (-1, x.shape[1], math.prod(x.shape[2:4]), 3 * filters))
+    )
+    return ops.reshape(summed, (-1, *x.shape[1:4], filters))
+
+
+@backend.fused
+def _summed_in_time(terms: Tensor) -> Tensor:
+    for_next, own, for_last = ops.split(terms, 3, axis=-1)
+    nothing = ops.zeros_like(own[:, :1])
+    earlier = ops.concatenate([nothing, for_next[:, :-1]], axis=1)
+    return earlier + own + ops.concatenate([for_last[:, 1:], nothing], axis=1)
 
 
 def feature_distance(ours: list[Tensor], theirs: list[Tensor]) -> Tensor:
     """Sums each layer's mean cosine distance over channels, into `(B,)`."""
+    return sum(_distance(a, b) for a, b in zip(ours, theirs, strict=True))
 
-    def distance(*pair: Tensor) -> Tensor:
-        a, b = (unit(ops.cast(features, "float32"), 1e-10) for features in pair)
-        return ops.mean(ops.sum(ops.square(a - b), axis=-1), axis=(1, 2, 3)) / 2
 
-    return sum(distance(a, b) for a, b in zip(ours, theirs, strict=True))
+@backend.fused
+def _distance(*pair: Tensor) -> Tensor:
+    a, b = (unit(ops.cast(features, "float32"), 1e-10) for features in pair)
+    return ops.mean(ops.sum(ops.square(a - b), axis=-1), axis=(1, 2, 3)) / 2

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from keras import ops
 
-from vp_keras.layers import BatchNorm, Convolution, Doubling, Halving, Layer
+from vp_keras.layers import BatchNorm, Convolution, Doubling, Halving, Layer, repeat_pixels
 from vp_keras.typing import Shape, Tensor
 
 Style = Literal["dcgan", "vgg"]
@@ -171,7 +171,7 @@ class Decoder(Coder):
             x = ops.reshape(self.from_code(code), (-1, *self.start))
             x = ops.leaky_relu(self.norm.apply(x, share), SLOPE)
             for term, (first, *rest) in reversed(levels):
-                x = first(_enlarged(x) if self.vgg else x, term)
+                x = first(repeat_pixels(x) if self.vgg else x, term)
                 for block in rest:
                     x = block(x)
             return x
@@ -189,10 +189,3 @@ def _max_pool(x: Tensor) -> Tensor:
     x = ops.reshape(x, (-1, 2, width * channels))
     x = ops.reshape(ops.maximum(x[:, 0], x[:, 1]), (-1, height // 2, width // 2, 2 * channels))
     return ops.maximum(x[..., :channels], x[..., channels:])
-
-
-def _enlarged(x: Tensor) -> Tensor:
-    """Repeats each pixel 2×2 times. A nearest `resize` has no gradient under XLA."""
-    clips, height, width, channels = ops.shape(x)
-    x = ops.broadcast_to(x[:, :, None, :, None], (clips, height, 2, width, 2, channels))
-    return ops.reshape(x, (-1, 2 * height, 2 * width, channels))

@@ -1,5 +1,7 @@
 """Batch normalisation that suits short runs, and can leave padding out of its statistics."""
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 from keras import ops
@@ -12,27 +14,42 @@ EPSILON = 1e-5
 LEAST_SHARE = 0.1  # Of one batch in the moving statistics; PyTorch's momentum.
 
 
-@backend.fused
-def _by_batch(x: Tensor, counted: Tensor, gamma: Tensor, beta: Tensor) -> tuple[Tensor, ...]:
-    """Returns the result, the mean and the variance."""
-    shares = (counted / ops.maximum(ops.sum(counted), 1))[:, None]
-    mean = ops.sum(shares * ops.mean(x, (1, 2)), 0)
-    centred = x - mean
-    variance = ops.sum(shares * ops.mean(ops.square(centred), (1, 2)), 0)
-    return _scaled(centred, variance, gamma, beta), mean, variance
+@functools.cache
+def _stretches(slope: float) -> tuple[Callable[..., Any], Callable[..., Any]]:
+    """Normalising by given statistics and by the batch's, each fused with the activation."""
+
+    def by_given(x: Tensor, mean: Tensor, variance: Tensor, gamma: Tensor, beta: Tensor) -> Tensor:
+        return _scaled(x - mean, variance, gamma, beta, slope)
+
+    def by_batch(x: Tensor, counted: Tensor, gamma: Tensor, beta: Tensor) -> tuple[Tensor, ...]:
+        shares = (counted / ops.maximum(ops.sum(counted), 1))[:, None]
+        mean = ops.sum(shares * ops.mean(x, (1, 2)), 0)
+        centred = x - mean
+        variance = ops.sum(shares * ops.mean(ops.square(centred), (1, 2)), 0)
+        return _scaled(centred, variance, gamma, beta, slope), mean, variance
+
+    return backend.fused(by_given), backend.fused(by_batch)
 
 
-def _scaled(centred: Tensor, variance: Tensor, gamma: Tensor, beta: Tensor) -> Tensor:
-    return centred * (gamma * ops.rsqrt(variance + EPSILON)) + beta
+def _scaled(centred: Tensor, variance: Tensor, gamma: Tensor, beta: Tensor, slope: float) -> Tensor:
+    y = centred * (gamma * ops.rsqrt(variance + EPSILON)) + beta
+    return y if slope == 1 else ops.leaky_relu(y, slope) if slope else ops.relu(y)
 
 
 class BatchNorm(Layer):
     """Batch normalisation with PyTorch's epsilon. Unlike Keras's, its momentum can be a tensor.
 
+    Args:
+        slope: Below zero, of a leaky ReLU that follows in the same pass. 0 is a ReLU, and 1 none.
+
     Shapes:
         x: `(N, H, W, C)`, unchanged.
         counted: `(N,)`, 1 for the images that the statistics cover and 0 for padding. Default: all.
     """
+
+    def __init__(self, slope: float = 1.0, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.slope = slope
 
     def build(self, input_shape: Shape) -> None:
         def weight(name: str, initializer: str, trainable: bool = True) -> Any:
@@ -55,12 +72,13 @@ class BatchNorm(Layer):
     def apply(self, x: Tensor, share: Tensor | None, counted: Tensor | None = None) -> Tensor:
         """Normalises by the moving statistics or, given its `share` of them, by the batch's."""
         x, kept = ops.cast(x, self.variable_dtype), (self.moving_mean, self.moving_variance)
+        by_given, by_batch = _stretches(self.slope)
         if share is None:
-            y = _scaled(x - self.moving_mean, self.moving_variance, self.gamma, self.beta)
+            y = by_given(x, *(ops.cast(each, x.dtype) for each in (*kept, self.gamma, self.beta)))
         else:
             counted = ops.ones(ops.shape(x)[:1]) if counted is None else counted
             others = (ops.cast(each, x.dtype) for each in (counted, self.gamma, self.beta))
-            y, *statistics = _by_batch(x, *others)
+            y, *statistics = by_batch(x, *others)
             for moving, value in zip(kept, statistics, strict=True):
                 moving.assign(moving + share * (ops.stop_gradient(value) - moving))
         return ops.cast(y, self.compute_dtype)

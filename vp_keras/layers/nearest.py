@@ -5,6 +5,7 @@ from collections.abc import Callable
 from keras import ops
 
 from vp_keras import backend
+from vp_keras.layers.repeating import extend_edge
 from vp_keras.typing import Tensor
 
 GROUP = 32  # Keys that `_largest` represents by their best score.
@@ -76,8 +77,9 @@ def _search(queries: Tensor, keys: Tensor, allowed: Tensor, k: int, chunk: int |
     rows, clips = _ceil(count, parts), _ceil(batch, packs)
 
     padding = ops.zeros((width - total,), "int32") + ops.shape(keys)[1] - 1
-    keys = _extend(ops.take(keys, ops.concatenate([allowed, padding]), axis=1), packs * clips)
-    queries = _extend(queries, packs * clips, parts * rows)
+    keys = ops.take(keys, ops.concatenate([allowed, padding]), axis=1)
+    keys, queries = (extend_edge(each, 0, packs * clips) for each in (keys, queries))
+    queries = extend_edge(queries, 1, parts * rows)
 
     def step(i: Tensor) -> Tensor:
         clip, row = i // parts * clips, i % parts * rows
@@ -121,15 +123,6 @@ def _in_turn(step: Callable[[Tensor], Tensor], steps: Tensor, shape: tuple[Tenso
     if isinstance(steps, int) and steps == 1:
         return step(0)[None]
     return backend.scan(lambda i, none: (none, step(i)), (), steps, ops.zeros(shape, "int32"))
-
-
-def _extend(x: Tensor, *sizes: Tensor) -> Tensor:
-    """Repeats the last entry of each leading axis until it has its size."""
-    for axis, size in enumerate(sizes):
-        now = ops.shape(x)[axis]
-        if not (isinstance(size, int) and isinstance(now, int) and size == now):
-            x = ops.take(x, ops.minimum(ops.arange(size, dtype="int32"), now - 1), axis=axis)
-    return x
 
 
 def _ceil(a: Tensor, b: Tensor) -> Tensor:

@@ -9,8 +9,8 @@ from keras import ops
 
 from vp_keras.errors import UserError
 from vp_keras.layers.base import Layer, serializable
+from vp_keras.layers.batch_norm import BatchNorm
 from vp_keras.layers.convolution import prepare
-from vp_keras.layers.masked_batch_norm import MaskedBatchNorm
 from vp_keras.layers.pretrained import pretrained_arrays
 from vp_keras.typing import Count, Shape, Tensor
 
@@ -19,17 +19,19 @@ BATCH_NORM_NAMES = ("weight", "bias", "running_mean", "running_var")
 
 
 class _Unit(Layer):
-    """A convolution, then batch norm.
+    """A convolution, batch norm and, if `relu`, a ReLU.
 
     It pads both sides alike, as PyTorch does. At stride 2, "same" padding would be a pixel off.
     """
 
-    def __init__(self, filters: int, kernel_size: int, stride: int, **kwargs: Any) -> None:
+    def __init__(
+        self, filters: int, kernel_size: int, stride: int, relu: bool, **kwargs: Any
+    ) -> None:
         super().__init__(**kwargs)
         self.filters = filters
         self.kernel_size = kernel_size
         self.stride = stride
-        self.norm = MaskedBatchNorm(dtype=self.dtype_policy)
+        self.norm = BatchNorm(0.0 if relu else 1.0, dtype=self.dtype_policy)
 
     def build(self, input_shape: Shape) -> None:
         shape = self.kernel_size, self.kernel_size, input_shape[-1], self.filters
@@ -52,9 +54,9 @@ class _Block(Layer):
     def __init__(self, filters: int, stride: int, bottleneck: bool, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.stride = stride
-        plan = [(filters, 3, stride), (filters, 3, 1)]
+        plan = [(filters, 3, stride, True), (filters, 3, 1, False)]
         if bottleneck:
-            plan = [(filters, 1, 1), (filters, 3, stride), (4 * filters, 1, 1)]
+            plan = [(filters, 1, 1, True), (filters, 3, stride, True), (4 * filters, 1, 1, False)]
         self.units = [_Unit(*each, dtype=self.dtype_policy) for each in plan]
         self.shortcut: _Unit | None = None
 
@@ -64,14 +66,14 @@ class _Block(Layer):
             unit.build((None, None, None, channels))
             channels = unit.filters
         if self.stride != 1 or channels != input_shape[-1]:
-            self.shortcut = _Unit(channels, 1, self.stride, dtype=self.dtype_policy)
+            self.shortcut = _Unit(channels, 1, self.stride, False, dtype=self.dtype_policy)
             self.shortcut.build(input_shape)
 
     def call(self, x: Tensor, training: bool = False, counted: Tensor | None = None) -> Tensor:
         mode = {"training": training, "counted": counted}
-        y = self.units[0](x, **mode)
-        for unit in self.units[1:]:
-            y = unit(ops.relu(y), **mode)
+        y = x
+        for unit in self.units:
+            y = unit(y, **mode)
         return y + (x if self.shortcut is None else self.shortcut(x, **mode))
 
 
@@ -108,7 +110,7 @@ class ResNet(Layer):
         self.places = tuple((s, b) for s, count in enumerate(self.counts) for b in range(count))
         bottleneck = depth >= 50
         self.widths = tuple((filters << stage) * (4 if bottleneck else 1) for stage in range(4))
-        self.stem = _Unit(filters, 7, stem_stride, dtype=self.dtype_policy)
+        self.stem = _Unit(filters, 7, stem_stride, True, dtype=self.dtype_policy)
         self.blocks = [
             _Block(filters << s, 2 if s and not b else 1, bottleneck, dtype=self.dtype_policy)
             for s, b in self.places
@@ -141,7 +143,7 @@ class ResNet(Layer):
                 it returns what the block's last ReLU gets in place of that sum.
             counted: `(N,)`: 0 for the images that are padding, which batch norm leaves out.
         """
-        x = ops.relu(self.stem(images, training=training, counted=counted))
+        x = self.stem(images, training=training, counted=counted)
         x = ops.max_pool(_pad(x, 1), 3, 2, "valid")  # After a ReLU, zeros never win.
         features = {}
         for (stage, index), block in zip(self.places, self.blocks, strict=True):

@@ -10,6 +10,7 @@ leading axes of images and boxes broadcast, so frames `(B, 1, H, W, C)` serve bo
 
 from keras import ops
 
+from vp_keras import backend
 from vp_keras.typing import Tensor
 
 
@@ -69,9 +70,13 @@ def _interpolation(start: Tensor, length: Tensor, pixels: int, samples: int) -> 
     position = ((start + length * along) * ops.cast(pixels, "float32") - 0.5)[..., None]
     # max(0, 1 - |distance|) is the same matrix, but has no gradient where a box lies on the grid.
     before = ops.stop_gradient(ops.floor(position))
-    offset = ops.cast(ops.arange(pixels), "float32") - before
+    return _tents(ops.cast(ops.arange(pixels), "float32") - before, position - before)
+
+
+@backend.fused
+def _tents(offset: Tensor, beyond: Tensor) -> Tensor:
     left, right = (ops.cast(ops.equal(offset, step), "float32") for step in (0.0, 1.0))
-    return left + (position - before) * (right - left)
+    return left + beyond * (right - left)
 
 
 def _mix_rows(weights: Tensor, images: Tensor) -> Tensor:

@@ -1,6 +1,7 @@
 """Convolutions of stride 2, and their transposes.
 
 XLA's own gradients of both are very slow on a CPU, so there each is one matrix product.
+In a graph, a transpose with few filters is several times faster as a convolution of stride 1.
 """
 
 from typing import Any
@@ -11,6 +12,8 @@ from keras import ops
 from vp_keras import backend
 from vp_keras.layers.base import Layer
 from vp_keras.typing import Shape, Tensor
+
+FEW_FILTERS = 16  # Fewer leave most of a CPU's vector registers empty.
 
 
 class Strided(Layer):
@@ -51,9 +54,12 @@ class Strided(Layer):
             self.bias = self.add_weight(shape=(self.filters,), initializer="zeros", name="bias")
 
     def call(self, x: Tensor) -> Tensor:
-        convolve = self.as_product if backend.in_xla() and backend.on_cpu() else self.directly
-        y = convolve(x, ops.convert_to_tensor(self.kernel))
+        convolve = self.as_product if backend.in_xla() else self.in_graph
+        y = (convolve if backend.on_cpu() else self.directly)(x, ops.convert_to_tensor(self.kernel))
         return y + self.bias if self.use_bias else y
+
+    def in_graph(self, x: Tensor, kernel: Tensor) -> Tensor:
+        return self.directly(x, kernel)
 
     def directly(self, x: Tensor, kernel: Tensor) -> Tensor:
         raise NotImplementedError
@@ -86,6 +92,20 @@ class Doubling(Strided):
 
     def directly(self, x: Tensor, kernel: Tensor) -> Tensor:
         return ops.conv_transpose(x, ops.swapaxes(kernel, 2, 3), 2, "same", None, "channels_last")
+
+    def in_graph(self, x: Tensor, kernel: Tensor) -> Tensor:
+        """With few filters, one 3×3 convolution gives all four pixels of each 2×2 block."""
+        size, filters, (_, h, w, channels) = self.kernel_size, self.filters, ops.shape(x)
+        if filters >= FEW_FILTERS or size > 6:
+            return self.directly(x, kernel)
+        margin = 2 - self.before, 4 - size + self.before
+        taps = ops.reshape(
+            ops.pad(kernel, [margin, margin, (0, 0), (0, 0)]), (3, 2, 3, 2, channels, -1)
+        )
+        taps = ops.transpose(ops.flip(taps, (0, 2)), (0, 2, 4, 1, 3, 5))
+        y = ops.conv(x, ops.reshape(taps, (3, 3, channels, -1)), 1, "same", "channels_last")
+        y = ops.swapaxes(ops.reshape(y, (-1, w, 2, 2 * filters)), 1, 2)
+        return ops.reshape(y, (-1, 2 * h, 2 * w, filters))
 
     def as_product(self, x: Tensor, kernel: Tensor) -> Tensor:
         size, reach, (_, h, w, channels) = self.kernel_size, self.reach, x.shape

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from benchmarks.cpnet_speed import plainly
+from benchmarks.speed.plain_forms import cp_module
 from vp_keras import UserError
 from vpk_cpnet.explained import arrows
 from vpk_cpnet.module import CPModule, Proposals, positions
@@ -32,11 +32,11 @@ def test_proposals_are_the_nearest_points_of_other_frames():
 
 
 @pytest.mark.parametrize("training", [False, True])
-@pytest.mark.parametrize("bottleneck", [False, True])
-def test_the_factored_form_equals_the_plain_one(training, bottleneck):
+@pytest.mark.parametrize(("bottleneck", "shrink"), [(False, 2), (True, 1)])
+def test_the_factored_form_equals_the_plain_one(training, bottleneck, shrink):
     x, results = tf.constant(X), []
-    for form in (CPModule.__call__, plainly):
-        module = awake(bottleneck=bottleneck)
+    for form in (CPModule.__call__, cp_module):
+        module = awake(bottleneck=bottleneck, shrink=shrink)
         with tf.GradientTape() as tape:
             tape.watch(x)
             y = form(module, x, training=training)

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from vp_keras.backend import Noise
-from vp_keras.errors import OptionError
+from vp_keras.errors import OptionError, UserError
 from vp_keras.layers import ResNet
 from vp_keras.recipes import Recipe
 from vpk_cpnet.model import CPNet
@@ -68,3 +68,8 @@ def test_the_baseline_has_no_modules():
 def test_bad_options(options, message):
     with pytest.raises(OptionError, match=message):
         CPNet(**options)
+
+
+def test_a_single_frame_is_refused_in_one_sentence():
+    with pytest.raises(UserError, match=r"^A CP module looks .* at least 2\.$"):
+        narrow().infer({"frames": FRAMES[:, :1]}, 0, None)

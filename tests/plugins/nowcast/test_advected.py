@@ -9,7 +9,7 @@ from keras import ops
 from tests.layers.reference import assert_close, randomise
 from tests.models.tiny import SIZES, training_step
 from tests.plugins.nowcast.weather import drifting
-from vp_keras import registry
+from vp_keras import UserError, registry
 from vp_keras.description import Description, Field
 from vp_keras.losses import AbsoluteError, WeightedSquaredError
 from vp_keras.models import InUnits, Predictor
@@ -107,3 +107,12 @@ def test_one_graph_serves_any_batch_context_size_and_horizon():
     for frames, horizon in ((RAIN[:, :3], 4), (RAIN[:1, :1, :18, :5], 1)):
         expected = forecast(model, frames, horizon)
         np.testing.assert_allclose(graph(frames, horizon), expected, atol=1e-2)
+
+
+@pytest.mark.parametrize(
+    "extra", [{"stochastic": True}, {"groups": lambda self: {"discriminator": [], "model": []}}]
+)
+def test_a_predictor_whose_own_objective_would_be_lost_is_not_trained(extra):
+    model = Advected(type("Other", (Growth,), extra)())
+    with pytest.raises(UserError, match="would stay untrained"):
+        model.loss_terms({"frames": RAIN}, None)

@@ -50,9 +50,10 @@ def test_a_folded_convolution_equals_the_plain_one_with_the_condition_tiled(size
         )
 
 
-@pytest.mark.parametrize(("size", "pace"), [(3, 1), (4, 1), (4, 2)])
+@pytest.mark.parametrize(("size", "pace", "wide"), [(3, 1, 64), (3, 1, 2), (4, 1, 2), (4, 2, 2)])
 @pytest.mark.parametrize("length", [4, 5])
-def test_the_3d_convolution_pads_by_one(size, pace, length):
+def test_the_3d_convolution_pads_by_one(size, pace, wide, length, monkeypatch):
+    monkeypatch.setattr("vpk_savp.discriminator.WIDE", wide)
     assert_gradients(
         lambda x, kernel: convolve_3d(x, kernel, pace),
         lambda x, kernel: equations.correlate(x, kernel, 1, (pace, size // 2, size // 2)),

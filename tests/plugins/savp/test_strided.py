@@ -6,8 +6,8 @@ from vp_keras.layers import Doubling, Halving
 
 
 @pytest.mark.parametrize("size", [3, 4, 5])
-@pytest.mark.parametrize("method", ["directly", "as_product"])
+@pytest.mark.parametrize("method", ["directly", "as_product", "in_graph"])
 @pytest.mark.parametrize(("kind", "reference"), [(Halving, halve), (Doubling, double)])
-def test_both_algorithms_equal_the_definition(kind, reference, method, size):
+def test_every_algorithm_equals_the_definition(kind, reference, method, size):
     x, kernel = normal(2, 6, 4, 3), normal(size, size, 3, 2, seed=1)
     assert_close(getattr(kind(2, size), method)(x, kernel), reference(x, kernel))

@@ -1,3 +1,0 @@
-from vp_keras.layers.batch_norm import BatchNorm
-
-MaskedBatchNorm = BatchNorm
