@@ -53,7 +53,7 @@ def test_conventions_clip_and_truncate_as_their_sources_do(convention):
 
 
 @pytest.mark.parametrize(
-    "shape", [(11, 11, 1), (23, 40, 3), (74, 75, 1), (150, 13, 2), (12, 150, 1)]
+    "shape", [(11, 11, 1), (23, 40, 3), (74, 75, 1), (180, 13, 2), (12, 180, 1), (90, 100, 1)]
 )
 def test_each_frame_matches_scikit_image(shape):
     random = np.random.default_rng(0)
