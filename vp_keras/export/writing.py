@@ -5,7 +5,6 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from vp_keras.description import Description
 from vp_keras.errors import UserError
 from vp_keras.evaluation.inference import Inference
 from vp_keras.export import onnx_model, saved_model
@@ -25,7 +24,7 @@ def export(model: InUnits, inference: Inference, folder: Path, format: str = "sa
     with tempfile.TemporaryDirectory() as scratch:
         saved = Path(scratch, "export")
         FORMATS[format](model, inference, saved)
-        _write_description(saved, model.data)
+        _write_description(saved, model)
         versions = [int(entry.name) for entry in folder.glob("*") if entry.name.isdecimal()]
         target = folder / str(max(versions, default=0) + 1)
         with replacing(target) as draft:
@@ -33,9 +32,10 @@ def export(model: InUnits, inference: Inference, folder: Path, format: str = "sa
     return target
 
 
-def _write_description(saved: Path, data: Description) -> None:
+def _write_description(saved: Path, model: InUnits) -> None:
     """`assets.extra` is the SavedModel's place for files that loaders leave alone."""
     facts = "task", "classes", "context", "horizon", "frame_shape", "range", "units", "time_step"
-    about = {name: getattr(data, name) for name in facts}
+    data = model.data
+    about = {name: getattr(data, name) for name in facts} | {"xla": model.model.prefers_xla}
     encoding = None if data.pictures else dataclasses.asdict(data.encoding)
     write_json(saved / "assets.extra" / "data.json", about | {"encoding": encoding})

@@ -15,6 +15,7 @@ from vp_keras.description import Description
 from vp_keras.encoding import Encoding
 from vp_keras.errors import UserError
 from vp_keras.models.feed import STATE
+from vp_keras.serving import compiling
 from vp_keras.serving.limits import Refusal, quoted
 from vp_keras.typing import Batch
 
@@ -29,9 +30,10 @@ class Signature:
         gives_state: Whether a live feed needs its outputs for its next request.
     """
 
-    def __init__(self, name: str, function: Any) -> None:
+    def __init__(self, name: str, function: Any, xla: bool) -> None:
         self.name = name
-        self.function = function
+        compiles = xla and name in compiling.SIGNATURES
+        self.function = compiling.Compiling(name, function) if compiles else function
         self.inputs = {
             key: (tuple(spec.shape), np.dtype(spec.dtype.as_numpy_dtype))
             for key, spec in function.structured_input_signature[1].items()
@@ -59,8 +61,12 @@ class Servable:
 
     def __init__(self, folder: Path) -> None:
         self.loaded = tf.saved_model.load(str(folder))  # Signatures do not keep the weights alive.
+        about = _about(folder / "assets.extra" / "data.json")
+        self.data = _description(about) if about is not None else None
+        xla = about is not None and about.get("xla", False)
         self.signatures = {
-            name: Signature(name, function) for name, function in self.loaded.signatures.items()
+            name: Signature(name, function, xla)
+            for name, function in self.loaded.signatures.items()
         }
         graph = SavedModel.FromString((folder / "saved_model.pb").read_bytes()).meta_graphs[0]
         self.signature_defs = {
@@ -69,7 +75,6 @@ class Servable:
             )
             for name, each in graph.signature_def.items()
         }
-        self.data = _description(folder / "assets.extra" / "data.json")
 
     def signature(self, name: str) -> Signature:
         if (name := name or DEFAULT_SIGNATURE) not in self.signatures:
@@ -80,7 +85,7 @@ class Servable:
         return self.signatures[name]
 
 
-def _description(path: Path) -> Description | None:
+def _about(path: Path) -> dict[str, Any] | None:
     if not path.exists():
         logging.getLogger(__name__).warning(
             "%s does not state its data's range, so frames are not checked against it, and "
@@ -88,7 +93,10 @@ def _description(path: Path) -> Description | None:
             path.parents[1],
         )
         return None
-    saved = json.loads(path.read_bytes())
+    return json.loads(path.read_bytes())
+
+
+def _description(saved: dict[str, Any]) -> Description:
     return Description.of_frames(
         tuple(saved["frame_shape"]),
         context=saved["context"],
