@@ -146,7 +146,7 @@ def plugins(reader: Reader) -> None:
     assert "acme" in (reader.folder / "report.html").read_text(encoding="utf-8")
 
 
-TUTORIALS = {each.__name__: each for each in (plugins, video, radar, openstl)}  # Longest first.
+TUTORIALS = {each.__name__: each for each in (radar, video, plugins, openstl)}  # Longest first.
 
 
 def main(names: list[str]) -> None:
