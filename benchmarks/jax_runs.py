@@ -34,7 +34,7 @@ def drawn(clips, settings):
 
 
 def train(source, overrides, path, batches=drawn, turn=None):
-    """Trains a new run. If several share a device, each holds the semaphore `turn` to step."""
+    """Trains a new run, holding the semaphore `turn` if several share a device."""
     folder, (parts, resolved) = RunFolder(path), Recipe(source, overrides).build()
     settings, splits = parts.train, parts.data.splits()
     if settings.augment or settings.from_run:
@@ -50,9 +50,7 @@ def train(source, overrides, path, batches=drawn, turn=None):
     folder.create(resolved, data, provenance.sources_of(splits))
 
     history, least, monitor = History(folder.history, 0), math.inf, settings.monitor
-    every = settings.validate_every or settings.checkpoint_every
-    for stop in [*range(0 if settings.validate_first else every, settings.steps, every), None]:
-        losses = _advance(trainer, feed, stop, turn or contextlib.nullcontext())
+    for losses in _stretches(trainer, feed, turn or contextlib.nullcontext()):
         for variable, value in zip(model.variables, jax.device_get(trainer.weights), strict=True):
             variable.assign(value)
         scores, row = validation.run().scores, {"loss": float(np.mean(losses))} if losses else {}
@@ -68,14 +66,16 @@ def train(source, overrides, path, batches=drawn, turn=None):
         history.append(trainer.done, row)
 
 
-def _advance(trainer, feed, stop, turn):
-    """Trains to step `stop`, or to the end, and returns the losses."""
-    steps = map(trainer.step, itertools.islice(feed, stop and stop - trainer.done))
-    losses = [] if trainer.done else list(itertools.islice(steps, 1))  # Compiles, out of turn.
+def _stretches(trainer, feed, turn):
+    """Trains, and whenever validation is due, yields the losses since the last."""
+    settings, steps = trainer.settings, map(trainer.step, feed)
+    every = settings.validate_every or settings.checkpoint_every
+    if settings.validate_first:
+        yield []
+    steps = itertools.chain([next(steps)], steps)  # The first compiles, and so takes no turn.
     with turn:
-        losses += steps
-        jax.block_until_ready(losses)
-    return jax.device_get(losses)
+        while losses := list(itertools.islice(steps, every)):
+            yield jax.device_get(losses)
 
 
 class Run:

@@ -1,12 +1,13 @@
-# What `vpk init --model e3d_lstm` starts from. Without `window`, attention over all earlier
-# memories would take most of the time on a CPU.
-data: {type: videos}
+# What `vpk init --model e3d_lstm` starts from, and docs/comparison.md trains.
+extends: convlstm/start
 model:
   type: e3d_lstm
-  filters: 8
+  filters: 16
   layers: 2
   kernel_size: 3
   patch_size: 4
-  window: 2
+  norm: channel
+  window: 2  # attention over all earlier memories would take most of the time on a CPU
   residual: true
-  loss: mse  # with `mae`, a residual model can stay at persistence
+  loss: [mse, {type: mae, weight: 0.1}]
+train: {batch_size: 4}

@@ -120,11 +120,11 @@ def test_every_model_gets_a_recipe_unless_it_needs_more_than_frames(still_scenes
 
 
 @pytest.mark.parametrize(("name", "bare"), [("savp", True), ("advected", False), ("mim", False)])
-def test_a_model_that_starts_from_nothing_says_so_and_keeps_its_optimiser(still_scenes, name, bare):
+def test_a_model_that_starts_from_nothing_says_so(still_scenes, name, bare):
     draft = draft_recipe(still_scenes, ["train.optimizer.learning_rate.peak=0.5"], name)
     assert ("starts from nothing" in draft.text(Path())) == bare
     train = draft.values["train"]
-    assert ("beta_1" in train["optimizer"], "validate_first" in train) == (bare, not bare)
+    assert ("validate_first" in train) != bare
     assert train["optimizer"]["learning_rate"] == {"type": "one_cycle", "peak": 0.5, "warmup": 0.1}
 
 
@@ -138,17 +138,31 @@ def test_a_model_that_needs_centres_gets_the_data_type_that_reads_them(tmp_path)
     assert "centres" in draft.splits.description.fields
 
 
-def test_a_plugins_start_recipe_is_followed_except_where_the_user_chose(still_scenes, tmp_path):
-    write_text(tmp_path / "site" / "own_recipes" / "__init__.py", "")
-    write_text(
-        tmp_path / "site" / "own_recipes" / "own" / "start.yaml",
+def drafted_for_a_plugin(data, name, recipe, *overrides):
+    """Returns what `vpk init --model own` chooses, if the plugin has only the recipe `name`."""
+    site, package = Path("site").resolve(), f"own_{name}_recipes"
+    write_text(site / package / "__init__.py", "")
+    write_text(site / package / "own" / f"{name}.yaml", recipe)
+    entries = {"models": {"own": "vpk_predrnn.models:ConvLSTM"}, "recipes": {"own": package}}
+    with installed(site, "own", {f"vp_keras.{k}": v for k, v in entries.items()}):
+        return draft_recipe(data, overrides, "own").values
+
+
+def test_a_plugins_tiny_recipe_is_made_residual_and_keeps_its_optimiser(still_scenes):
+    tiny = "model: {type: own, layers: 1}\ntrain: {optimizer: {beta_1: 0.5, learning_rate: 9}}\n"
+    values = drafted_for_a_plugin(still_scenes, "tiny", tiny)
+    assert (values["model"]["layers"], values["model"]["residual"]) == (1, True)
+    optimizer = values["train"]["optimizer"]
+    assert (optimizer["beta_1"], optimizer["learning_rate"]["type"]) == (0.5, "one_cycle")
+
+
+def test_a_plugins_start_recipe_is_followed_except_where_the_user_chose(still_scenes):
+    start = (
         "data: {type: videos, size: [2, 2], context: 2, horizon: 3}\n"
         "model: {type: own, filters: 3, layers: 1}\n"
-        "train: {batch_size: 5, optimizer: {type: adam, learning_rate: 0.25}}\n",
+        "train: {batch_size: 5, optimizer: {type: adam, learning_rate: 0.25}}\n"
     )
-    entries = {"models": {"own": "vpk_predrnn.models:ConvLSTM"}, "recipes": {"own": "own_recipes"}}
-    with installed(tmp_path / "site", "own", {f"vp_keras.{k}": v for k, v in entries.items()}):
-        values = draft_recipe(still_scenes, ["model.layers=2"], "own").values
+    values = drafted_for_a_plugin(still_scenes, "start", start, "model.layers=2")
     assert values["model"] == {"type": "own", "filters": 3, "layers": 2}
     assert (values["data"]["context"], values["data"]["horizon"]) == (2, 3)
     assert values["data"]["size"] == [4, 4]

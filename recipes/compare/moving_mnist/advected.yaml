@@ -1,0 +1,2 @@
+extends: advected/start
+model: {loss: mse}

@@ -1,0 +1,2 @@
+extends: convlstm/start
+model: {residual: false, sampling: scheduled, loss: mse}

@@ -1,0 +1,2 @@
+extends: e3d_lstm/start
+model: {residual: false, sampling: scheduled, loss: mse}

@@ -1,0 +1,2 @@
+extends: mim/start
+model: {residual: false, sampling: scheduled, loss: mse}

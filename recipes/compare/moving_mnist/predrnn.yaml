@@ -1,0 +1,2 @@
+extends: predrnn/start
+model: {residual: false, sampling: scheduled, loss: mse}

@@ -1,0 +1,2 @@
+extends: predrnnpp/start
+model: {residual: false, sampling: scheduled, loss: mse}

@@ -1,0 +1,2 @@
+extends: savp/start
+model: {sampling: scheduled, loss: mse}

@@ -1,0 +1,2 @@
+extends: simvp/start
+model: {residual: false, loss: mse}

@@ -1,0 +1,2 @@
+extends: sv2p/start
+model: {sampling: scheduled, loss: mse}

@@ -1,0 +1,2 @@
+extends: svg_lp/start
+model: {loss: mse}

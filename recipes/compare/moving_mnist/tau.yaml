@@ -1,0 +1,2 @@
+extends: tau/start
+model: {residual: false, loss: mse}

@@ -1,0 +1,2 @@
+extends: wavelet_gan/start
+model: {output_bias: -1, loss: mse}

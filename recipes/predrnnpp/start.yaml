@@ -1,0 +1,11 @@
+# What `vpk init --model predrnnpp` starts from, and docs/comparison.md trains.
+extends: convlstm/start
+model:
+  type: predrnnpp
+  filters: 40
+  layers: 2
+  kernel_size: 3
+  patch_size: 4
+  norm: channel
+  residual: true
+  loss: [mse, {type: mae, weight: 0.1}]
