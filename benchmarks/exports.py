@@ -1,9 +1,9 @@
 """Times one clip through each signature of an export, and compares each with `forecast`.
 
-    python benchmarks/exports.py predrnn/moving_mnist exports
+    python -m benchmarks.exports predrnn/moving_mnist exports
 
-The recipe's model is exported untrained, in both formats, for 64×64 frames and 10 to 10. If the
-folder is there already, its exports are used again.
+The recipe's model is exported untrained, in both formats. If the folder is there already, its
+run and exports are used again.
 """
 
 import argparse
@@ -14,21 +14,16 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 
-from vp_keras.description import Description
-from vp_keras.evaluation.inference import Inference
-from vp_keras.export.writing import FORMATS, export
-from vp_keras.models import InUnits
-from vp_keras.recipes import Recipe
-
-DATA = Description.of_frames((64, 64, 1), context=10, horizon=10)
+import vp_keras
+from benchmarks.speed.interfaces import untrained
+from vp_keras.export.writing import FORMATS
 
 
 def write(recipe: str, folder: Path) -> None:
-    model = InUnits(Recipe(recipe).build()[0].model, DATA)
-    print(f"{4 * model.count_params() / 1e6:.0f} MB of weights")
-    inference = Inference(model, 2)
+    run = untrained(folder / "run", recipe)
+    print(f"{4 * run.model.count_params() / 1e6:.0f} MB of weights")
     for name in FORMATS:
-        files = export(model, inference, folder, name).rglob("*")
+        files = run.export(folder, name).rglob("*")
         print(f"{name}: {sum(each.stat().st_size for each in files) / 1e6:.0f} MB")
 
 
@@ -39,8 +34,9 @@ def measure(folder: Path) -> None:
     session = onnxruntime.InferenceSession(folder / "2" / "model.onnx")
     names = "start", "step", "ahead", "forecast"
     start, step, ahead, forecast = (loaded.signatures[name] for name in names)
-    frames = DATA.inputs(DATA.random_batch(1, seed=0))["frames"]
-    horizon = np.full(1, DATA.horizon, "int32")
+    data = vp_keras.load(folder / "run").data
+    frames = data.inputs(data.random_batch(1, seed=0))["frames"]
+    horizon = np.full(1, data.horizon, "int32")
     given = {"frames": frames, "horizon": horizon, "seed": 0 * horizon}
 
     def state(outputs: dict) -> dict:

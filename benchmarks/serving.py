@@ -1,11 +1,11 @@
 """Times `vpk serve` under concurrent clients, beside calling the SavedModel in this process.
 
-    python benchmarks/serving.py mim/tiny demo mim/kth_small
+    python -m benchmarks.serving mim/tiny demo mim/kth_small
 
-Each MODEL is a folder of exports, or one of the recipes in SIZES, which is exported after one
-training step. Each client sends one clip at a time and compares every reply with what the
-SavedModel gives for that clip alone. Meanwhile another sends a malformed, a mis-shaped and an
-oversized request every second. Prints Markdown tables, and exits 1 if a reply was wrong.
+Each MODEL is a folder of exports, or a recipe, which is exported untrained. Each client sends one
+clip at a time and compares every reply with what the SavedModel gives for that clip alone.
+Meanwhile another sends a malformed, a mis-shaped and an oversized request every second.
+Prints Markdown tables, and exits 1 if a reply was wrong.
 """
 
 import argparse
@@ -16,11 +16,9 @@ import io
 import itertools
 import json
 import os
-import subprocess
 import sys
 import tempfile
 import time
-import urllib.parse
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from pathlib import Path
@@ -28,13 +26,9 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-import vp_keras
+import vp_keras  # noqa: F401  It sets TensorFlow's allocator, as in the server.
+from benchmarks.speed.interfaces import served, untrained
 
-SIZES = {
-    "mim/tiny": {},
-    "demo": {},
-    "mim/kth_small": {"size": [64, 64], "context": 10, "horizon": 10},
-}
 CLIPS = 32
 TOLERANCE = 1e-5  # Of the data's range.
 
@@ -42,19 +36,7 @@ TOLERANCE = 1e-5  # Of the data's range.
 def exported(model: str, scratch: Path) -> Path:
     if Path(model).is_dir():
         return Path(model)
-    data = {"type": "moving_mnist", "digit_size": 16, "held_out_clips": 2, **SIZES[model]}
-    recipe = {"extends": model, "data": data, "train": {"steps": 1}}
-    return vp_keras.train(recipe, output=scratch / "run").export(scratch / "model").parent
-
-
-@contextlib.contextmanager
-def served(folder: Path) -> Iterator[tuple[psutil.Process, urllib.parse.SplitResult]]:
-    command = [Path(sys.executable).with_name("vpk"), "serve", folder, "--port", "0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            yield psutil.Process(server.pid), urllib.parse.urlsplit(server.stdout.readline())
-        finally:
-            server.terminate()
+    return untrained(scratch / "run", model).export(scratch / "model").parent
 
 
 def cpu_seconds() -> float:
@@ -173,11 +155,11 @@ def measure(folder: Path, count: int, seconds: float, forms: list[str]) -> int:
 
     expected = [predict(clip[None]) for clip in clips]
     before, rows, wrong = dict(in_process()), [], 0
-    with served(folder) as (server, url):
+    with served(folder) as (pid, url):
         for form, many in [*((form, count) for form in forms), (".npy", 1)]:
             clients = Clients(url, form, many, clips, expected, TOLERANCE * (high - low))
-            repeated(clients, many, seconds / 20)
-            watcher = Watcher(server, url)
+            repeated(clients, many, seconds / 2 if many > 1 else 4)  # The server compiles.
+            watcher = Watcher(psutil.Process(pid), url)
             rate, times = repeated(
                 clients, many, seconds if many > 1 else max(2, seconds / 20), watcher
             )
