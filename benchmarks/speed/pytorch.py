@@ -1,8 +1,9 @@
 """The six models beside PyTorch in float32, at the Moving MNIST sizes.
 
 Each figure is from a process of its own, and memory is that whole process's peak. PyTorch is in
-the faster of its two memory layouts. Shares of the peak rate count the plain formulation's
-products, so Winograd can pass 100%; "done" counts the products in our graph instead.
+the faster of its two memory layouts, chosen for calls of over 3 s on a shortened call. Shares of
+the peak rate count the plain formulation's products, so Winograd can pass 100%; "done" counts the
+products in our graph instead.
 """
 
 import itertools

@@ -2,6 +2,9 @@
 
 from benchmarks.speed import clock, machine, processes
 
+# A call of more seconds is timed only in the layout that won the rehearsal, however narrowly.
+LONG = 3
+
 COLUMNS = {
     "PyTorch, s": "{torch_seconds:s}",
     "Ours, s": "{seconds:s}",
@@ -25,11 +28,14 @@ def in_torch(options, name, work, *arguments, fresh=False):
 
 def theirs(options, work, fresh=False, seconds=clock.SECONDS):
     """PyTorch's figures in its faster layout."""
-    layouts = in_torch(options, "contenders", work)
-    timings = [in_torch(options, "timed", work, each, seconds, fresh=fresh) for each in layouts]
+    timings = []
+    for layout in in_torch(options, "contenders", work):
+        timings.append(in_torch(options, "timed", work, layout, seconds, fresh=fresh))
+        if timings[-1]["seconds"] > LONG:
+            break
     best = min(timings, key=lambda figures: figures["seconds"])
     figures = {f"torch_{name}": value for name, value in best.items()}
-    return figures | {"torch_layouts": len(layouts), "peer": f"PyTorch {best['version']}"}
+    return figures | {"torch_layouts": len(timings), "peer": f"PyTorch {best['version']}"}
 
 
 def both(options, work, fresh=False, seconds=clock.SECONDS):

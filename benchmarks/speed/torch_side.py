@@ -11,24 +11,37 @@ CLEARLY_SLOWER = 1.1
 
 
 def rehearse(options):
-    """Times a shortened call, after another. It also warms up what a whole call runs."""
+    """Times a shortened call, after another."""
     call = torch_baseline.prepare(torch_baseline.shortened(options))
     return clock.timed(call, seconds=0.1)["seconds"]
 
 
 def contenders(arguments):
-    """The memory layouts that may be the fastest."""
+    """The memory layouts that may be the fastest, the likeliest first."""
     times = {
         layout: rehearse(torch_baseline.parse([*arguments, "--layout", layout]))
         for layout in torch_baseline.LAYOUTS
     }
-    return [layout for layout, t in times.items() if t < CLEARLY_SLOWER * min(times.values())]
+    limit = CLEARLY_SLOWER * min(times.values())
+    return [layout for layout in sorted(times, key=times.get) if times[layout] < limit]
 
 
 def timed(arguments, layout, seconds):
     options = torch_baseline.parse([*arguments, "--layout", layout])
-    figures = clock.timed(torch_baseline.prepare(options), seconds)
-    return figures | {"layout": layout, "version": torch.__version__.partition("+")[0]}
+    # Each step of a recurrent forecast runs the same kernels, so two steps warm it up. Anything
+    # else needs a whole call first.
+    stepwise = options.mode == "infer" and options.model in torch_baseline.RECURRENT
+    if stepwise:
+        torch_baseline.prepare(torch_baseline.shortened(options))()
+    call = torch_baseline.prepare(options)
+    if not stepwise:
+        call()
+    return {
+        "seconds": clock.best(call, seconds),
+        "peak_memory_bytes": clock.peak_memory(),
+        "layout": layout,
+        "version": torch.__version__.partition("+")[0],
+    }
 
 
 def operations(arguments):
