@@ -44,7 +44,7 @@ class Compiling:
     def __call__(self, **inputs: Any) -> Batch:
         fixed = {name: inputs[name].numpy() for name in inputs.keys() & {"horizon"}}
         shapes = frozenset((name, tuple(value.shape)) for name, value in inputs.items())
-        key = shapes, *map(bytes, fixed.values())
+        key = shapes, *(each.tobytes() for each in fixed.values())
         if key in self.chosen:
             return self.chosen[key](**inputs)
         start = time.perf_counter()
