@@ -24,7 +24,7 @@ COLUMNS = {
 }
 WARM_STEPS = 10
 STEPS_A_TURN, BARE_STEPS_A_TURN = 20, 8
-VIDEOS, LENGTH, SIZE = 40, 120, (120, 160)
+VIDEOS, LENGTH, SIZE = 80, 320, (120, 160)  # Enough for validation to take its 128 clips.
 
 
 def cases(options):
