@@ -165,8 +165,8 @@ def test_a_classifier_shows_its_answers(browser, visit, tmp_path):
     assert counts.tolist() == [[1, 0, 0], [1, 0, 1], [0, 0, 1]]
     assert texts(browser, ".confusion tbody th") == ["1. plain", f"2. {MARKUP}", f"3. {CLOSING}"]
     assert texts(browser, "#runs .title b") == ["Video 3", "Video 1", "Video 2", "Video 4"]
-    wrong = f"wrong: {CLOSING}, 60% (the true class had 30%)"
-    assert texts(browser, ".verdicts small")[:2] == ["right: plain, 70%", wrong]
+    wrong = f"✗ {CLOSING}, 60% (truth 30%)"
+    assert texts(browser, ".verdicts small")[:2] == ["✓ plain, 70%", wrong]
 
 
 def test_a_restorer_plays_beside_its_input(browser, visit, restorer_folders):

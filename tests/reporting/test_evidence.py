@@ -64,7 +64,8 @@ def test_a_rain_rate_has_the_colour_that_its_legend_gives_it():
 def test_a_film_is_small_whatever_the_frames(shape):
     frames = np.broadcast_to(np.float32(0), (50, *shape))[films.shrinking(50, shape)]
     film = films.Track("", frames).film(Description.of_frames(shape, context=1, horizon=1))
-    assert pixels(film)[..., 0].size <= 1.05 * films.MOST_PIXELS
+    assert frames.size <= 1.05 * films.MOST_VALUES
+    assert pixels(film).shape[1] <= films.LARGEST_SIDE
 
 
 def test_the_fingerprint_follows_every_scored_pixel_and_not_the_model():

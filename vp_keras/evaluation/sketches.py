@@ -137,13 +137,9 @@ class Passage:
 def verdict_sketch(title: str, verdict: Verdict, classes: tuple[str, ...]) -> Sketch:
     frames, label, probabilities = verdict
     answer = int(probabilities.argmax())
-    note = (
-        f"{'right' if answer == label else 'wrong'}: {classes[answer]}, {probabilities[answer]:.0%}"
-    )
-    if answer != label:
-        note += f" (the true class had {probabilities[label]:.0%})"
+    said = f"{classes[answer]}, {probabilities[answer]:.0%}"
+    note = f"✓ {said}" if answer == label else f"✗ {said} (truth {probabilities[label]:.0%})"
     steps = shown_steps(len(frames))
-    track = Track(
-        classes[label], frames[shrinking(len(steps), frames.shape[1:])][steps], shared=True
-    )
+    small = frames[shrinking(len(steps), frames.shape[1:])][steps]
+    track = Track(f"truth: {classes[label]}", small, shared=True)
     return Sketch(title, note, [f"frame {step + 1}" for step in steps], [track])

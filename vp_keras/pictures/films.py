@@ -15,7 +15,7 @@ from vp_keras.pictures.sheets import to_bytes, to_image
 MOST_STEPS = 40
 MOST_CHANNELS = 4
 LARGEST_SIDE = 256
-MOST_PIXELS = 2**20  # Of a film, over all of its frames.
+MOST_VALUES = 2**20  # Of a film, over all of its frames and channels.
 TICKS = 5
 # Light at the dry end, and with no dark blue, which is the colour of no data.
 WEATHER = (
@@ -109,8 +109,7 @@ def shown_steps(count: int, most: int = MOST_STEPS) -> np.ndarray:
 def shrinking(steps: int, frame_shape: tuple[int, ...]) -> tuple:
     """The index that thins out the rows and columns of `(..., H, W, C)` until a film is small."""
     height, width, channels = frame_shape
-    across = 1 if channels == 3 else min(channels, MOST_CHANNELS)
-    excess = math.sqrt(steps * height * width * across / MOST_PIXELS)
+    excess = math.sqrt(steps * height * width * min(channels, MOST_CHANNELS) / MOST_VALUES)
     skip = math.ceil(max(max(height, width) / LARGEST_SIDE, excess))
     return np.s_[..., ::skip, ::skip, :MOST_CHANNELS]
 
