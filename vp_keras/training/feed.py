@@ -15,24 +15,43 @@ class Feed:
     A process whose iterator is still reading ahead hangs at exit. So only this holds the iterator:
     Keras's own would outlive `fit`, in a reference cycle or a traceback.
 
+    Ending an iterator waits for its autotuning thread, which can miss the signal and sleep on for
+    up to a minute. A distributed iterator always has such a thread, so this reads a plain one.
+
     Args:
-        distribute: Makes the distributed data set from clips.
+        batches: Makes this worker's data set, which has a batch for each of its devices in turn.
+
+    Attributes:
+        dataset: What `fit` must be given. Nothing is read from it.
     """
 
-    def __init__(self, clips: Clips, distribute: Callable[[Clips], Any]) -> None:
-        self.clips = _Watched(clips)
-        self.dataset = distribute(self.clips)
+    def __init__(
+        self,
+        clips: Clips,
+        strategy: tf.distribute.Strategy,
+        batches: Callable[[Clips, tf.distribute.InputContext], tf.data.Dataset],
+    ) -> None:
+        self.clips, self.strategy = _Watched(clips), strategy
+        options = tf.data.Options()
+        options.autotune.enabled = False
+
+        def own(context: tf.distribute.InputContext) -> tf.data.Dataset:
+            self._own = batches(self.clips, context).with_options(options)
+            return self._own
+
+        self.dataset = strategy.distribute_datasets_from_function(own)
 
     def __enter__(self) -> Self:
-        self._iterator = iter(self.dataset)
+        self._iterator = iter(self._own)
         return self
 
     def __exit__(self, *details: Any) -> None:
         del self._iterator
 
     def __next__(self) -> Batch:
+        for_each_device = self.strategy.experimental_distribute_values_from_function
         try:
-            return next(self._iterator)
+            return for_each_device(lambda _: next(self._iterator))
         except tf.errors.OpError as error:
             # A copy, raised outside this block, because its traceback leads to the iterator.
             failure = self.clips.failure or type(error)(None, None, error.message)

@@ -62,7 +62,9 @@ class Trainer(keras.Model):
         self.shares = ((slots[:, 0] < size) / settings.clips_per_update).astype("float32")
 
         # Only the gradients go through XLA: it cannot compile an update across devices.
-        self.gradient_function = backend.compile_function(self._gradients, model.model.prefers_xla)
+        self.gradient_function = backend.compile_function(
+            self._gradients, model.model.trains_in_xla
+        )
         self.built = True
         first = next(iter(self.optimizers.values()))
         self.compile(optimizer=first, jit_compile=False, auto_scale_loss=False)
@@ -89,10 +91,7 @@ class Trainer(keras.Model):
             places = places.reshape(len(places), -1)
             return training_batches(clips, data, size, seed, step, augment, places)
 
-        def distribute(clips: Clips) -> Any:
-            return strategy.distribute_datasets_from_function(functools.partial(of_worker, clips))
-
-        return Feed(clips, distribute)
+        return Feed(clips, strategy, of_worker)
 
     def run(
         self,
