@@ -53,7 +53,7 @@ class SimVP(Predictor):
         filters: Count = 64,
         translator_filters: Count = 256,
         layers: Annotated[int, Ge(2), Le(16)] = 4,
-        blocks: Annotated[int, Ge(2)] = 4,
+        blocks: Annotated[int, Ge(2), Le(256)] = 4,
         encoder_kernel_size: Count = 3,
         decoder_kernel_size: Count = 3,
         mlp_ratio: Positive = 8.0,

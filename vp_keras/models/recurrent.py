@@ -14,7 +14,7 @@ from vp_keras.losses import Loss, listed
 from vp_keras.models.contracts import TrainingStep
 from vp_keras.models.sampling import Sampling
 from vp_keras.models.streaming import Streaming
-from vp_keras.typing import Batch, Count, Shape, Tensor
+from vp_keras.typing import Batch, Count, Depth, Shape, Tensor
 
 Memory: TypeAlias = tuple[list[State], Carry]  # Each layer's state, and the zigzag carry.
 
@@ -175,7 +175,7 @@ class Recurrent(CellStack):
         layers: How many times a single `cell` is stacked, each with its own weights. Default: 1.
     """
 
-    def __init__(self, cell: Cell | list[Cell], layers: Count | None = None, **kwargs: Any) -> None:
+    def __init__(self, cell: Cell | list[Cell], layers: Depth | None = None, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         if isinstance(cell, Cell):
             cell = [cell] * (layers or 1)
@@ -202,7 +202,7 @@ class UniformStack(CellStack):
     def __init__(
         self,
         filters: Count = 64,
-        layers: Count = 4,
+        layers: Depth = 4,
         kernel_size: Count = 5,
         norm: Norm = "none",
         use_bias: bool = False,
