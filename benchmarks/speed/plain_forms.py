@@ -7,7 +7,7 @@ from unittest import mock
 import numpy as np
 
 from vp_keras.backend import on_tensorflow
-from vp_keras.layers import forced_algorithm, spatial_transformer, strided
+from vp_keras.layers import batch_norm, forced_algorithm, spatial_transformer, strided
 from vpk_cpnet.module import CPModule
 from vpk_dive import slots
 from vpk_savp import discriminator, svg_coders
@@ -26,6 +26,7 @@ def fast_paths_off(model_class):
     changes = [
         (model_class, "prefers_xla", False),
         (on_tensorflow, "WORTH_FUSING", math.inf),
+        (batch_norm, "LARGE", math.inf),
         (strided, "FEW_FILTERS", 0),
         (spatial_transformer, "_interpolation", _positions),
         (spatial_transformer, "_mix_rows", _sampled_rows),

@@ -15,7 +15,7 @@ from vp_keras.errors import OptionError, UserError
 from vp_keras.layers import ResNet, serializable
 from vp_keras.losses import AbsoluteError
 from vp_keras.models import Picture, Predictor, TrainingStep
-from vp_keras.typing import Batch, Count, Shape, Tensor
+from vp_keras.typing import Batch, Count, Depth, Shape, Tensor
 from vpk_cvp.blocks import Norm
 from vpk_cvp.dynamics import Dynamics, neighbours
 from vpk_cvp.encoders import RESNET_LEVELS, ResNetEncoder, SmallEncoder
@@ -95,7 +95,7 @@ class CVP(Predictor):
         mask_power: Annotated[float, Ge(1), Le(16)] = 1.0,
         predictor: Literal["graph", "no_edge", "no_factor"] = "graph",
         edges: list[tuple[Index, Index]] | None = None,
-        blocks: Count = 4,
+        blocks: Depth = 4,
         start_still: bool = False,
         latent: Kind = "trajectory",
         latent_size: Count = 8,

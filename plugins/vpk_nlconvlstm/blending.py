@@ -48,12 +48,21 @@ class Blend:
         """Maps `(G, Q, C)`, `(R, S, C)` and `(R, S, V)` to `(G, Q, V)`."""
 
         @ops.custom_gradient
-        def recomputed(queries: Tensor, keys: Tensor, values: Tensor) -> tuple[Tensor, Callable]:
+        def recomputed(
+            queries: Tensor, keys: Tensor, values: Tensor, chosen: Tensor
+        ) -> tuple[Tensor, Callable]:
             """Keeps no weights for the backward pass. Together they would be the whole matrix."""
-            blended = self._forward(queries, keys, values)
-            return blended, lambda upstream: self.gradients(queries, keys, values, upstream)
+            blend = dataclasses.replace(self, chosen=ops.cast(chosen, "int32"))
 
-        return (recomputed if training else self._forward)(queries, keys, values)
+            def gradients(upstream: Tensor) -> tuple[Tensor, ...]:
+                return *blend.gradients(queries, keys, values, upstream), ops.zeros_like(chosen)
+
+            return blend._forward(queries, keys, values), gradients
+
+        if not training:
+            return self._forward(queries, keys, values)
+        # In a loop, JAX lets a custom gradient read only its arguments. Floats hold these exactly.
+        return recomputed(queries, keys, values, ops.cast(self.chosen, "float32"))
 
     def gradients(
         self, queries: Tensor, keys: Tensor, values: Tensor, upstream: Tensor
@@ -68,9 +77,8 @@ class Blend:
             distances, weights = self._weigh(q, k)
             by_blend = _rows(upstream, own) * ops.cast(fresh, "float32")[:, None, None]
             by_weights = ops.einsum("gqv,gkv->gqk", by_blend, v)
-            by_weights = by_weights - ops.sum(weights * by_weights, axis=-1, keepdims=True)
-            slope = ops.where(distances > 1.001 * FLOOR**0.5, (-0.5 / self.beta) / distances, 0.0)
-            by_squares = weights * by_weights * slope
+            centre = ops.sum(weights * by_weights, axis=-1, keepdims=True)
+            by_squares = _by_squares(weights, by_weights, centre, distances, -0.5 / self.beta)
             return (
                 _add_rows(sums[0], own, ops.matmul(by_squares, k)),
                 _add_rows(sums[1], chosen, ops.einsum("gqk,gqc->gkc", by_squares, q)),
@@ -121,6 +129,15 @@ class Blend:
     @property
     def _whole(self) -> bool:
         return isinstance(self._count, int) and self._count <= self.at_once
+
+
+@backend.fused
+def _by_squares(
+    weights: Tensor, by_weights: Tensor, centre: Tensor, distances: Tensor, scale: Tensor
+) -> Tensor:
+    """Takes the weights' gradient back through the softmax and the square root."""
+    slope = ops.where(distances > 1.001 * FLOOR**0.5, scale / distances, 0.0)
+    return weights * (by_weights - centre) * slope
 
 
 def parts(count: Tensor, size: Tensor) -> Tensor:

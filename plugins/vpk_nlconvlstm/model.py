@@ -12,7 +12,7 @@ from vp_keras.errors import UserError
 from vp_keras.layers import Cell, ConvLSTMCell, Convolution, serializable
 from vp_keras.losses import Loss, listed
 from vp_keras.models import Picture, Restorer, TrainingStep
-from vp_keras.typing import Batch, Count, Shape, Tensor
+from vp_keras.typing import Batch, Count, Depth, Shape, Tensor
 from vpk_nlconvlstm import provenance
 from vpk_nlconvlstm.cell import Beta, BlockCount, BlockSize, NLConvLSTMCell
 
@@ -47,8 +47,8 @@ class NLConvLSTM(Restorer):
         block_size: BlockSize = 10,
         blocks: BlockCount = 4,
         beta: Beta = 1.0,
-        encoder_layers: Count = 3,
-        decoder_layers: Count = 3,
+        encoder_layers: Depth = 3,
+        decoder_layers: Depth = 3,
         loss: Loss | list[Loss] | None = None,
         **kwargs: Any,
     ) -> None:
@@ -145,7 +145,7 @@ class NLConvLSTM(Restorer):
 
 def _rectified(layers: list[Convolution], x: Tensor, training: bool) -> Tensor:
     for layer in layers:
-        x = ops.relu(layer.prepare(x, training)(x))
+        x = ops.relu(layer(x, training=training))
     return x
 
 

@@ -65,7 +65,7 @@ class Block(Layer):
     def __init__(self, convolution: Conditioned, norm: NormKind | None, leak: float = 0.0) -> None:
         super().__init__(dtype=convolution.dtype_policy)
         self.convolution, self.filters, self.leak = convolution, convolution.filters, leak
-        self.kind = norm
+        self.norm_kind = norm
         self.norm = normalisation(norm, self.filters, self.dtype_policy) if norm else None
 
     def build(self, input_shape: Shape) -> None:
@@ -73,8 +73,8 @@ class Block(Layer):
 
     def prepare(self, like: Tensor, training: bool) -> Callable[..., Tensor]:
         convolve = self.convolution.prepare(like, training)
-        activate = _activation(self.kind, self.leak)
-        weights = _weights(self.norm) if self.kind else []
+        activate = _activation(self.norm_kind, self.leak)
+        weights = _weights(self.norm) if self.norm_kind else []
         return lambda x, condition=None: activate(convolve(x, condition), *weights)
 
 
@@ -83,7 +83,7 @@ class NormalisedLSTM(Layer):
 
     def __init__(self, gates: Conditioned, norm: NormKind) -> None:
         super().__init__(dtype=gates.dtype_policy)
-        self.gates, self.filters, self.kind = gates, gates.filters // 4, norm
+        self.gates, self.filters, self.norm_kind = gates, gates.filters // 4, norm
         self.gate_norm = normalisation(norm, gates.filters, self.dtype_policy)
         self.memory_norm = normalisation(norm, self.filters, self.dtype_policy)
 
@@ -102,7 +102,7 @@ class NormalisedLSTM(Layer):
         def step(x: Tensor, state: State, condition: Tensor | None) -> State:
             hidden, memory = state
             gates = convolve(ops.concatenate([x, hidden], axis=-1), condition)
-            return tuple(_update(self.kind)(gates, memory, *weights))
+            return tuple(_update(self.norm_kind)(gates, memory, *weights))
 
         return step
 

@@ -14,7 +14,7 @@ from vpk_savp.convolutions import initializer
 # Kernel side, stride in time and multiple of the first width. Kernels of 4 halve the frame.
 PLAN = ((3, 1, 1), (4, 1, 2), (3, 1, 2), (4, 1, 4), (3, 1, 4), (4, 2, 8), (3, 1, 8))
 SHRINK, SHORTEST = 8, 4
-WIDE = 64  # From this many channels, a 3×3×3 kernel is faster as 2D convolutions.
+WIDE = 128  # From this many channels, a 3×3×3 kernel is faster as 2D convolutions.
 
 
 def unit(x: Tensor, epsilon: float) -> Tensor:
@@ -96,7 +96,7 @@ def _frame_by_frame(x: Tensor, kernel: Tensor) -> Tensor:
     """One 2D convolution, which has Winograd's algorithm, gives a frame's terms in three others."""
     frames, filters = ops.reshape(x, (-1, *x.shape[2:])), kernel.shape[-1]
     side_by_side = ops.reshape(ops.transpose(kernel, (1, 2, 3, 0, 4)), (3, 3, -1, 3 * filters))
-    terms = prepare_convolution(side_by_side, frames, True)(frames)
+    terms = prepare_convolution(side_by_side, frames, training=True, once=True)(frames)
     summed = _summed_in_time(
         ops.reshape(terms, (-1, x.shape[1], math.prod(x.shape[2:4]), 3 * filters))
     )
@@ -116,7 +116,6 @@ def feature_distance(ours: list[Tensor], theirs: list[Tensor]) -> Tensor:
     return sum(_distance(a, b) for a, b in zip(ours, theirs, strict=True))
 
 
-@backend.fused
 def _distance(*pair: Tensor) -> Tensor:
     a, b = (unit(ops.cast(features, "float32"), 1e-10) for features in pair)
     return ops.mean(ops.sum(ops.square(a - b), axis=-1), axis=(1, 2, 3)) / 2

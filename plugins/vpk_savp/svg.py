@@ -21,7 +21,7 @@ from vp_keras.layers import (
 )
 from vp_keras.losses import Loss, listed
 from vp_keras.models import Predictor, TrainingStep
-from vp_keras.typing import Batch, Count, Fraction, Shape, Tensor
+from vp_keras.typing import Batch, Count, Depth, Fraction, Shape, Tensor
 from vpk_savp.ramps import ramp
 from vpk_savp.svg_coders import Decoder, Encoder, Style
 
@@ -102,7 +102,7 @@ class SVG(Predictor):
         features: Count = 128,
         latent_size: Count = 10,
         units: Count = 256,
-        layers: Count = 2,
+        layers: Depth = 2,
         kl_weight: Annotated[float, Ge(0)] = 1e-4,
         kl_ramp: tuple[Fraction, Fraction] = (0.0, 0.0),
         loss: Loss | list[Loss] | None = None,
@@ -130,6 +130,11 @@ class SVG(Predictor):
     def prefers_xla(self) -> bool:
         wide = max(self.encoder.filters) >= XLA_FILTERS
         return not backend.on_cpu() or (wide and self.compute_dtype == "float32")
+
+    @property
+    def trains_in_xla(self) -> bool:
+        # On a CPU, the gradients of DCGAN's strided convolutions are faster in the graph.
+        return self.prefers_xla and (self.encoder.vgg or not backend.on_cpu())
 
     @property
     def stochastic(self) -> bool:
@@ -257,4 +262,6 @@ def _apart(x: Tensor, clips: Tensor) -> Tensor:
 def _held(x: Tensor, steps: int) -> Tensor:
     """Lengthens `(T, ...)` to `steps` with copies of its last step."""
     length, *rest = ops.shape(x)
-    return ops.concatenate([x[:-1], ops.broadcast_to(x[-1:], (steps - length + 1, *rest))], axis=0)
+    rows = ops.reshape(x, (length, -1))  # With few axes, a slice has a much faster gradient.
+    copies = ops.broadcast_to(rows[-1:], (steps - length, ops.shape(rows)[1]))
+    return ops.reshape(ops.concatenate([rows, copies], axis=0), (steps, *rest))

@@ -95,6 +95,9 @@ class UnpoolingConv(Conv):
         bias = ops.tile(bias, [4])
         return lambda x: self.unpatch(ops.conv(x, kernel, 1, "same", "channels_last") + bias)
 
+    def call(self, x: Tensor, training: bool = False) -> Tensor:
+        return self.prepare(x, training)(x)
+
 
 class Block(Layer):
     """A layer that, as a `Convolution` does, prepares its kernels once for many inputs."""

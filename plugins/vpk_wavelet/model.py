@@ -13,7 +13,7 @@ from vp_keras.errors import OptionError, UserError
 from vp_keras.layers import serializable
 from vp_keras.losses import GradientDifference, Loss, SquaredError, adversarial_loss, listed
 from vp_keras.models import Picture, Predictor, TrainingStep
-from vp_keras.typing import Batch, Count, Shape, Tensor
+from vp_keras.typing import Batch, Count, Depth, Shape, Tensor
 from vpk_wavelet.blocks import RRDB, halved, on_channels, with_channels
 from vpk_wavelet.discriminator import Discriminator, Statistics
 from vpk_wavelet.modules import LEVELS, DifferentialAttention, SpatialWavelets, TemporalWavelets
@@ -58,8 +58,8 @@ class WaveletGAN(Predictor):
         temporal_wavelets: bool = True,
         filters: tuple[Width, Width, Width, Width] = (16, 32, 40, 44),
         growth: Count = 16,
-        dense_blocks: Count = 3,
-        dense_layers: Count = 5,
+        dense_blocks: Depth = 3,
+        dense_layers: Depth = 5,
         attention_filters: Count = 16,
         memory_filters: Count = 128,
         decoder_init: DecoderInit = "smooth",

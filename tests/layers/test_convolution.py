@@ -14,6 +14,7 @@ FRAMES = {
     "one pixel": (3, 1, 1),
     "32 tiles": (2, 16, 16),
     "33 tiles": (1, 9, 42),
+    "too tall for bands": (2, 35, 6),
 }
 every_frame = pytest.mark.parametrize("frames", FRAMES.values(), ids=FRAMES)
 both_sizes = pytest.mark.parametrize("size", [3, 5])
@@ -61,20 +62,23 @@ def test_other_kernels_and_16_bit_floats_stay_direct(size, dtype, winograd_calls
 
 @pytest.mark.skipif(bool(tf.config.get_visible_devices("GPU")), reason="A GPU runs direct.")
 @pytest.mark.parametrize(
-    ("channels", "xla", "training", "fast"),
+    ("channels", "side", "xla", "training", "fast"),
     [
-        (3, False, True, False),
-        (3, True, True, True),
-        (3, True, False, False),
-        (32, True, False, True),
-        (64, False, False, True),
+        (3, 4, False, True, False),
+        (3, 4, True, True, True),
+        (3, 4, True, False, False),
+        (32, 4, True, False, False),
+        (32, 88, True, False, True),
+        (64, 28, False, False, False),
+        (128, 4, False, False, False),
+        (128, 28, False, False, True),
     ],
 )
-def test_a_cpu_picks_winograd_where_it_pays(channels, xla, training, fast, winograd_calls):
-    layer, x = Convolution(channels, 3), normal(1, 4, 4, channels)
+def test_a_cpu_picks_winograd_where_it_pays(channels, side, xla, training, fast, winograd_calls):
+    layer, x = Convolution(channels, 3), normal(1, side, side, channels)
     layer.build(x.shape)
     compiled = compile_function(lambda x: layer(x, training=training), xla)
-    assert_close(compiled(x), convolve(layer, x), 1e-4)
+    assert_close(compiled(x), tf.nn.conv2d(x, layer.kernel, 1, "SAME"), 1e-4)
     assert bool(winograd_calls) == fast
 
 

@@ -3,6 +3,7 @@ import os
 import keras
 import numpy as np
 import pytest
+import tensorflow as tf
 from keras import ops
 
 from tests.layers.reference import assert_close, normal
@@ -59,9 +60,18 @@ def test_a_caller_acts_before_each_last_relu():
     assert not np.any(stages[3])
 
 
-def test_batch_norm_is_kerass_on_the_images_that_count():
-    x, counted = 3 * normal(4, 3, 5, 2) + 1, np.array([1, 0, 1, 1], "float32")
+@pytest.mark.parametrize("large", [0, 10**6])
+@pytest.mark.parametrize("counted", [None, [1, 1, 1, 1], [1, 0, 1, 1]])
+def test_batch_norm_is_kerass_on_the_images_that_count(counted, large, monkeypatch):
+    monkeypatch.setattr("vp_keras.layers.batch_norm.LARGE", large)
+    x, kept = tf.constant(3 * normal(4, 3, 5, 2) + 1), np.flatnonzero(counted or [1] * 4)
     ours, theirs = BatchNorm(), keras.layers.BatchNormalization(momentum=0.9, epsilon=1e-5)
-    kept = counted > 0
-    assert_close(ours(x, training=True, counted=counted)[kept], theirs(x[kept], training=True))
+    with tf.GradientTape(persistent=True) as tape:
+        tape.watch(x)
+        y = tf.gather(ours(x, training=True, counted=counted and np.float32(counted)), kept)
+        expected = theirs(tf.gather(x, kept), training=True)
+    assert_close(y, expected)
+    upstream = tf.constant(normal(*y.shape, seed=1))
+    gradients = (tape.gradient(each, x, upstream) for each in (y, expected))
+    assert_close(*map(tf.convert_to_tensor, gradients))
     assert_close(ours(x), theirs(x))

@@ -1,17 +1,20 @@
 """Batch normalisation that suits short runs, and can leave padding out of its statistics."""
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any
 
 from keras import ops
 
 from vp_keras import backend
+from vp_keras.backend.outside_xla import batch_normalised
 from vp_keras.layers.base import Layer
 from vp_keras.typing import Shape, Tensor
 
 EPSILON = 1e-5
 LEAST_SHARE = 0.1  # Of one batch in the moving statistics; PyTorch's momentum.
+LARGE = 2**18  # Values from which a batch repays the choice of a kernel.
 
 
 @functools.cache
@@ -32,7 +35,10 @@ def _stretches(slope: float) -> tuple[Callable[..., Any], Callable[..., Any]]:
 
 
 def _scaled(centred: Tensor, variance: Tensor, gamma: Tensor, beta: Tensor, slope: float) -> Tensor:
-    y = centred * (gamma * ops.rsqrt(variance + EPSILON)) + beta
+    return _activated(centred * (gamma * ops.rsqrt(variance + EPSILON)) + beta, slope)
+
+
+def _activated(y: Tensor, slope: float) -> Tensor:
     return y if slope == 1 else ops.leaky_relu(y, slope) if slope else ops.relu(y)
 
 
@@ -72,16 +78,33 @@ class BatchNorm(Layer):
     def apply(self, x: Tensor, share: Tensor | None, counted: Tensor | None = None) -> Tensor:
         """Normalises by the moving statistics or, given its `share` of them, by the batch's."""
         x, kept = ops.cast(x, self.variable_dtype), (self.moving_mean, self.moving_variance)
-        by_given, by_batch = _stretches(self.slope)
         if share is None:
+            by_given, _ = _stretches(self.slope)
             y = by_given(x, *(ops.cast(each, x.dtype) for each in (*kept, self.gamma, self.beta)))
         else:
-            counted = ops.ones(ops.shape(x)[:1]) if counted is None else counted
-            others = (ops.cast(each, x.dtype) for each in (counted, self.gamma, self.beta))
-            y, *statistics = by_batch(x, *others)
+            y, *statistics = self._by_batch(x, counted)
             for moving, value in zip(kept, statistics, strict=True):
                 moving.assign(moving + share * (ops.stop_gradient(value) - moving))
         return ops.cast(y, self.compute_dtype)
+
+    def _by_batch(self, x: Tensor, counted: Tensor | None) -> tuple[Tensor, ...]:
+        """Returns the result, the mean and the variance."""
+        gamma, beta = (ops.cast(each, x.dtype) for each in (self.gamma, self.beta))
+
+        def by_kernel() -> tuple[Tensor, ...]:
+            """Twice as fast on a CPU, and needs no compiling, but it counts every image."""
+            y, *statistics = batch_normalised(x, gamma, beta, EPSILON)
+            return _activated(y, self.slope), *statistics
+
+        def by_sums() -> tuple[Tensor, ...]:
+            shares = ops.ones(ops.shape(x)[:1]) if counted is None else counted
+            return tuple(_stretches(self.slope)[1](x, ops.cast(shares, x.dtype), gamma, beta))
+
+        if backend.in_xla() or math.prod(side or 1 for side in x.shape) < LARGE:
+            return by_sums()
+        return (
+            by_kernel() if counted is None else ops.cond(ops.all(counted > 0), by_kernel, by_sums)
+        )
 
     @staticmethod
     def share_at(step: Tensor) -> Tensor:

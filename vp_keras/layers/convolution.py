@@ -2,6 +2,7 @@
 
 import contextlib
 import contextvars
+import math
 from collections.abc import Callable, Iterator
 from typing import Any, Literal
 
@@ -21,6 +22,11 @@ Algorithm = Literal["direct", "winograd"]
 WIDE = 64
 # Up to these channels in and out, a direct forecast is about as fast, and rounds much less.
 NARROW = 24, 64
+FEW_PRODUCTS = 2**26  # So is one of fewer multiplications than this.
+# On fewer pixels, a kernel that is used once takes longer to transform than that saves.
+FEW_PIXELS = 768
+# A kernel used once meets a whole batch, whose tiles leave the cache. It then needs this many.
+WIDE_ONCE = 128
 
 _forced: contextvars.ContextVar[Algorithm | None] = contextvars.ContextVar("forced", default=None)
 
@@ -40,17 +46,31 @@ def suits_winograd(kernel_size: int, dtype: str) -> bool:
     return possible and (_forced.get() == "winograd" if _forced.get() else backend.on_cpu())
 
 
-def prepare(kernel: Tensor, like: Tensor, training: bool) -> Callable[[Tensor], Tensor]:
-    """Returns the zero-padded correlation with `kernel`, for inputs with `like`'s B, H and W."""
+def prepare(
+    kernel: Tensor, like: Tensor, training: bool, once: bool = False
+) -> Callable[[Tensor], Tensor]:
+    """Returns the zero-padded correlation with `kernel`, for inputs with `like`'s B, H and W.
+
+    Args:
+        once: Says that it will be called once, not at every step of a loop.
+    """
     size, _, inputs, outputs = kernel.shape
     if size == 1:
         matrix = kernel[0, 0]
         return lambda x: ops.reshape(
             ops.matmul(ops.reshape(x, (-1, inputs)), matrix), (*ops.shape(x)[:-1], outputs)
         )
-    narrow = not training and inputs <= NARROW[0] and outputs <= NARROW[1]
-    pays = _forced.get() or (backend.in_xla() and not narrow) or min(inputs, outputs) >= WIDE
-    if pays and suits_winograd(size, keras.backend.standardize_dtype(kernel.dtype)):
+    grid = tuple(like.shape[:3])
+    pixels = math.inf if None in grid else math.prod(grid)
+    if backend.in_xla():
+        narrow = inputs <= NARROW[0] and outputs <= NARROW[1]
+        pays = training or not (narrow or pixels * size**2 * inputs * outputs < FEW_PRODUCTS)
+    elif once:
+        pays = min(inputs, outputs) >= WIDE_ONCE and pixels >= FEW_PIXELS
+    else:
+        pays = min(inputs, outputs) >= WIDE
+    dtype = keras.backend.standardize_dtype(kernel.dtype)
+    if (pays or _forced.get()) and suits_winograd(size, dtype):
         return winograd.prepare(kernel, like, training)
     return lambda x: ops.conv(x, kernel, padding="same", data_format="channels_last")
 
@@ -109,14 +129,13 @@ class Convolution(Layer):
     def prepare(self, like: Tensor, training: bool = False) -> Callable[[Tensor], Tensor]:
         """Does the work on the kernel once, for many inputs with `like`'s B, H and W."""
         convolve = prepare(ops.cast(self.kernel, self.compute_dtype), like, training)
-
-        def apply(x: Tensor) -> Tensor:
-            y = convolve(x)
-            if self.use_bias:
-                y = y + ops.cast(self.bias, self.compute_dtype)
-            return y if self.norm is None else self.norm(y)
-
-        return apply
+        return lambda x: self._finished(convolve(x))
 
     def call(self, x: Tensor, training: bool = False) -> Tensor:
-        return self.prepare(x, training)(x)
+        kernel = ops.cast(self.kernel, self.compute_dtype)
+        return self._finished(prepare(kernel, x, training, once=True)(x))
+
+    def _finished(self, y: Tensor) -> Tensor:
+        if self.use_bias:
+            y = y + ops.cast(self.bias, self.compute_dtype)
+        return y if self.norm is None else self.norm(y)

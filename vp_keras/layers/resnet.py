@@ -42,7 +42,7 @@ class _Unit(Layer):
         kernel = ops.cast(self.kernel, self.compute_dtype)
         if self.stride == 1 or self.kernel_size == 1:
             x = x if self.stride == 1 else x[:, :: self.stride, :: self.stride]
-            y = prepare(kernel, x, training)(x)
+            y = prepare(kernel, x, training, once=True)(x)
         else:
             y = ops.conv(_pad(x, self.kernel_size // 2), kernel, self.stride, "valid")
         return self.norm(y, training=training, counted=counted)

@@ -93,6 +93,11 @@ class Model(Layer):
         return False
 
     @property
+    def trains_in_xla(self) -> bool:
+        """The same for its gradients."""
+        return self.prefers_xla
+
+    @property
     def stochastic(self) -> bool:
         """Whether the prediction depends on the noise."""
         return False
