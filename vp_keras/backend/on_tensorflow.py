@@ -10,7 +10,7 @@ import tensorflow as tf
 from vp_keras.typing import Tensor
 
 # A stretch with fewer values than this in every input does not earn back its compilation.
-WORTH_FUSING = 2**20
+WORTH_FUSING = 2**16
 
 # None outside `compile_function`: in eager code, an export or a user's own Keras model.
 _tracing_for_xla = contextvars.ContextVar[bool | None]("tracing_for_xla", default=None)
