@@ -95,8 +95,11 @@ def test_a_restorer_shows_the_frames_that_it_was_scored_on(restorer_folders):
     original, restored, compressed = (pixels(film)[..., :1] for film in scene.films)
     for shown, video in zip((compressed, original), pair.videos(), strict=True):
         np.testing.assert_array_equal(shown, video[: len(shown)])
-    before, after = (np.mean((x - original.astype(float)) ** 2) for x in (compressed, restored))
-    assert float(scene.note.split()[0]) == pytest.approx(10 * np.log10(before / after), abs=0.1)
+    errors = ((x - original.astype(float)) ** 2 for x in (compressed, restored))
+    before, after = (each.mean(axis=(1, 2, 3)) for each in errors)
+    assert float(scene.note.split()[0]) == pytest.approx(
+        10 * np.log10(before / after).mean(), abs=0.1
+    )
 
 
 def test_evidence_survives_its_file_with_names_that_are_not_utf8(tmp_path):

@@ -16,6 +16,7 @@ from vp_keras.pictures.verdicts import Verdict
 
 CONTEXT_SHOWN = 10
 PASSAGE_FRAMES = 8
+LEAST_ERROR = 1e-10
 
 
 @dataclasses.dataclass
@@ -107,15 +108,14 @@ class Passage:
     def end(self) -> None:
         if not self.frames:
             return
-        errors = np.zeros(2)
-        for *versions, clean in self.frames.values():
-            errors += [
-                np.nanmean(np.square(scored_planes(each) - scored_planes(clean)))
-                for each in versions
-            ]
-        before, after = errors.clip(np.finfo("float32").tiny)
-        gain = float(10 * np.log10(before / after)) if errors[0] else 0.0
-        self.gallery.offer(functools.partial(self._sketch, gain), -gain, self.spaced, not errors[0])
+        gains = []
+        for versions in self.frames.values():
+            *answers, clean = map(scored_planes, versions)
+            before, after = (float(np.nanmean(np.square(each - clean))) for each in answers)
+            if before:  # As in the scores, a frame that the codec left exact does not count.
+                gains.append(10 * np.log10(before / max(after, LEAST_ERROR)))
+        gain = float(np.mean(gains or 0))
+        self.gallery.offer(functools.partial(self._sketch, gain), -gain, self.spaced, not gains)
         self.frames, self.spaced = {}, False
 
     def _sketch(self, gain: float) -> Sketch:
@@ -131,7 +131,7 @@ class Passage:
             Track("compressed", before, shared=True),
         ]
         steps = [f"frame {time + 1:,}" for time in self.frames]
-        return Sketch(f"{self.name}, from {steps[0]}", f"{gain:+.2f} dB", steps, tracks)
+        return Sketch(f"{self.name} (from {steps[0]})", f"{gain:+.2f} dB", steps, tracks)
 
 
 def verdict_sketch(title: str, verdict: Verdict, classes: tuple[str, ...]) -> Sketch:

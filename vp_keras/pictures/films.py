@@ -116,8 +116,8 @@ def shrinking(steps: int, frame_shape: tuple[int, ...]) -> tuple:
 
 def _values(strip: np.ndarray, data: Description) -> tuple[Image.Image, Legend | None]:
     if data.pictures or strip.shape[-1] > 1:
-        low, high = (np.ravel(end)[:MOST_CHANNELS] for end in data.shown_range)
-        return to_image(to_bytes(strip, (low, high))), None
+        black, white = (np.ravel(end)[:MOST_CHANNELS] for end in data.shown_range)
+        return to_image(to_bytes(strip, (black, white))), None
     # On an even scale, all but the heaviest rain would look dry.
     power = 2 if (data.units or "").lower() == "mm/h" else 1
     low, high = data.range

@@ -72,10 +72,10 @@ class Ranking:
         return row.kind in ("run", "baseline") and self._badness(row, name) == least < math.inf
 
     def share(self, row: Row) -> float:
-        """The size of a row's `by`, as a share of the largest."""
-        sizes = [abs(self._badness(each, self.by)) for each in (row, *self.rows)]
-        finite = [size if math.isfinite(size) else 0 for size in sizes]
-        return finite[0] / (max(finite) or 1)
+        """A row's `by` as a share of the largest. A negative one has none."""
+        values = (each.scores.get(self.by or "") or 0 for each in (row, *self.rows))
+        sizes = [value if 0 < value < math.inf else 0 for value in values]
+        return sizes[0] / (max(sizes) or 1)
 
     def _badness(self, row: Row, name: str | None) -> float:
         if name is None or (value := row.scores.get(name)) is None or math.isnan(value):

@@ -11,7 +11,7 @@ from vp_keras.reporting.ranking import Row
 
 MOST_BYTES = 20 * 10**6  # Of all films, as the page holds them.
 QUALITY = 85
-CROWD = 5  # More tiles than this make a clip's tiles small, and give each clip a tab.
+CROWD = 5  # This many tiles give each clip a tab, and more are drawn smaller.
 
 
 class Tile(NamedTuple):
@@ -76,7 +76,7 @@ class Reels:
             groups.append(
                 Group(first.title, "", first.steps, [truth, *tiles, *baselines], verdicts)
             )
-        return Stage(groups, tabbed=len(groups) > 1 and len(groups[0].tiles) > CROWD)
+        return Stage(groups, tabbed=len(groups) > 1 and len(groups[0].tiles) >= CROWD)
 
     def alone(self, scenes: list[Scene], prefix: str = "") -> list[Group]:
         return [
