@@ -17,7 +17,7 @@ COLUMNS = {
     "First call, s": "{first_call_seconds:.1f}",
     "Peak memory, GB": "{peak_memory_bytes:GB}",
 }
-# Each model's recipe, and the clips in a call.
+# Each model's recipe, and the clips in a call. On 2, DIVE and DDPAE would only start kernels.
 MODELS = {
     "savp": ("savp/bair", 2),
     "sv2p": ("sv2p/bair", 2),
@@ -25,8 +25,8 @@ MODELS = {
     "wavelet_gan": ("wavelet_gan/kth", 1),
     "e3d_lstm": ("e3d_lstm/moving_mnist", 2),
     "cvp": ("cvp/shapestacks", 1),
-    "dive": ("dive/vanishing", 2),
-    "ddpae": ("ddpae/vanishing", 2),
+    "dive": ("dive/vanishing", 64),
+    "ddpae": ("ddpae/vanishing", 64),
     "nl_convlstm": ("nl_convlstm/vimeo90k", 2),
     "cpnet": ("cpnet/jester", 1),
     "advected": ("advected/radar", 2),

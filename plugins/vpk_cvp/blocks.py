@@ -1,6 +1,5 @@
 """The convolutions that the encoders and decoders are made of."""
 
-import functools
 import itertools
 from collections.abc import Sequence
 from typing import Any, Literal
@@ -32,7 +31,7 @@ class Block(Layer):
             self.convolution = Convolution(filters, 3, **options)
         else:
             self.convolution = keras.layers.Conv2D(filters, 3, stride, "same", **options)
-        norms: dict[str, Any] = {"batch": functools.partial(BatchNorm, slope), "group": FrameNorm}
+        norms = {"batch": BatchNorm, "group": FrameNorm}
         self.norm = norms[norm](dtype=self.dtype_policy) if norm in norms else None
 
     def build(self, input_shape: Shape) -> None:
@@ -43,10 +42,12 @@ class Block(Layer):
     def call(self, x: Tensor, training: bool = False, counted: Tensor | None = None) -> Tensor:
         x = self.convolution(x, training=training)
         if isinstance(self.norm, BatchNorm):
-            return self.norm(x, training=training, counted=counted)
-        if self.norm is not None:
-            return ops.leaky_relu(self.norm(x), self.slope)
-        return leaky_relu(x, self.slope)
+            x = self.norm(x, training=training, counted=counted)
+        elif self.norm is not None:
+            x = self.norm(x)
+        else:
+            return leaky_relu(x, self.slope)
+        return ops.leaky_relu(x, self.slope)
 
 
 class Ladder(Layer):

@@ -1,8 +1,6 @@
 """Batch normalisation that suits short runs, and can leave padding out of its statistics."""
 
-import functools
 import math
-from collections.abc import Callable
 from typing import Any
 
 from keras import ops
@@ -14,48 +12,30 @@ from vp_keras.typing import Shape, Tensor
 
 EPSILON = 1e-5
 LEAST_SHARE = 0.1  # Of one batch in the moving statistics; PyTorch's momentum.
-LARGE = 2**18  # Values from which a batch repays the choice of a kernel.
+LARGE = 2**16  # Values from which a batch repays the choice of a kernel.
 
 
-@functools.cache
-def _stretches(slope: float) -> tuple[Callable[..., Any], Callable[..., Any]]:
-    """Normalising by given statistics and by the batch's, each fused with the activation."""
-
-    def by_given(x: Tensor, mean: Tensor, variance: Tensor, gamma: Tensor, beta: Tensor) -> Tensor:
-        return _scaled(x - mean, variance, gamma, beta, slope)
-
-    def by_batch(x: Tensor, counted: Tensor, gamma: Tensor, beta: Tensor) -> tuple[Tensor, ...]:
-        shares = (counted / ops.maximum(ops.sum(counted), 1))[:, None]
-        mean = ops.sum(shares * ops.mean(x, (1, 2)), 0)
-        centred = x - mean
-        variance = ops.sum(shares * ops.mean(ops.square(centred), (1, 2)), 0)
-        return _scaled(centred, variance, gamma, beta, slope), mean, variance
-
-    return backend.fused(by_given), backend.fused(by_batch)
+@backend.fused
+def _by_sums(x: Tensor, counted: Tensor, gamma: Tensor, beta: Tensor) -> tuple[Tensor, ...]:
+    """Returns the result, the mean and the variance."""
+    shares = (counted / ops.maximum(ops.sum(counted), 1))[:, None]
+    mean = ops.sum(shares * ops.mean(x, (1, 2)), 0)
+    centred = x - mean
+    variance = ops.sum(shares * ops.mean(ops.square(centred), (1, 2)), 0)
+    return _scaled(centred, variance, gamma, beta), mean, variance
 
 
-def _scaled(centred: Tensor, variance: Tensor, gamma: Tensor, beta: Tensor, slope: float) -> Tensor:
-    return _activated(centred * (gamma * ops.rsqrt(variance + EPSILON)) + beta, slope)
-
-
-def _activated(y: Tensor, slope: float) -> Tensor:
-    return y if slope == 1 else ops.leaky_relu(y, slope) if slope else ops.relu(y)
+def _scaled(centred: Tensor, variance: Tensor, gamma: Tensor, beta: Tensor) -> Tensor:
+    return centred * (gamma * ops.rsqrt(variance + EPSILON)) + beta
 
 
 class BatchNorm(Layer):
     """Batch normalisation with PyTorch's epsilon. Unlike Keras's, its momentum can be a tensor.
 
-    Args:
-        slope: Below zero, of a leaky ReLU that follows in the same pass. 0 is a ReLU, and 1 none.
-
     Shapes:
         x: `(N, H, W, C)`, unchanged.
         counted: `(N,)`, 1 for the images that the statistics cover and 0 for padding. Default: all.
     """
-
-    def __init__(self, slope: float = 1.0, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self.slope = slope
 
     def build(self, input_shape: Shape) -> None:
         def weight(name: str, initializer: str, trainable: bool = True) -> Any:
@@ -79,8 +59,7 @@ class BatchNorm(Layer):
         """Normalises by the moving statistics or, given its `share` of them, by the batch's."""
         x, kept = ops.cast(x, self.variable_dtype), (self.moving_mean, self.moving_variance)
         if share is None:
-            by_given, _ = _stretches(self.slope)
-            y = by_given(x, *(ops.cast(each, x.dtype) for each in (*kept, self.gamma, self.beta)))
+            y = _scaled(x - self.moving_mean, self.moving_variance, self.gamma, self.beta)
         else:
             y, *statistics = self._by_batch(x, counted)
             for moving, value in zip(kept, statistics, strict=True):
@@ -93,18 +72,17 @@ class BatchNorm(Layer):
 
         def by_kernel() -> tuple[Tensor, ...]:
             """Twice as fast on a CPU, and needs no compiling, but it counts every image."""
-            y, *statistics = batch_normalised(x, gamma, beta, EPSILON)
-            return _activated(y, self.slope), *statistics
+            return batch_normalised(x, gamma, beta, EPSILON)
 
         def by_sums() -> tuple[Tensor, ...]:
             shares = ops.ones(ops.shape(x)[:1]) if counted is None else counted
-            return tuple(_stretches(self.slope)[1](x, ops.cast(shares, x.dtype), gamma, beta))
+            return tuple(_by_sums(x, ops.cast(shares, x.dtype), gamma, beta))
 
         if backend.in_xla() or math.prod(side or 1 for side in x.shape) < LARGE:
             return by_sums()
-        return (
-            by_kernel() if counted is None else ops.cond(ops.all(counted > 0), by_kernel, by_sums)
-        )
+        if counted is None:
+            return by_kernel()
+        return ops.cond(ops.all(counted > 0), by_kernel, by_sums)
 
     @staticmethod
     def share_at(step: Tensor) -> Tensor:

@@ -19,19 +19,17 @@ BATCH_NORM_NAMES = ("weight", "bias", "running_mean", "running_var")
 
 
 class _Unit(Layer):
-    """A convolution, batch norm and, if `relu`, a ReLU.
+    """A convolution, then batch norm.
 
     It pads both sides alike, as PyTorch does. At stride 2, "same" padding would be a pixel off.
     """
 
-    def __init__(
-        self, filters: int, kernel_size: int, stride: int, relu: bool, **kwargs: Any
-    ) -> None:
+    def __init__(self, filters: int, kernel_size: int, stride: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.filters = filters
         self.kernel_size = kernel_size
         self.stride = stride
-        self.norm = BatchNorm(0.0 if relu else 1.0, dtype=self.dtype_policy)
+        self.norm = BatchNorm(dtype=self.dtype_policy)
 
     def build(self, input_shape: Shape) -> None:
         shape = self.kernel_size, self.kernel_size, input_shape[-1], self.filters
@@ -54,9 +52,9 @@ class _Block(Layer):
     def __init__(self, filters: int, stride: int, bottleneck: bool, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.stride = stride
-        plan = [(filters, 3, stride, True), (filters, 3, 1, False)]
+        plan = [(filters, 3, stride), (filters, 3, 1)]
         if bottleneck:
-            plan = [(filters, 1, 1, True), (filters, 3, stride, True), (4 * filters, 1, 1, False)]
+            plan = [(filters, 1, 1), (filters, 3, stride), (4 * filters, 1, 1)]
         self.units = [_Unit(*each, dtype=self.dtype_policy) for each in plan]
         self.shortcut: _Unit | None = None
 
@@ -66,14 +64,14 @@ class _Block(Layer):
             unit.build((None, None, None, channels))
             channels = unit.filters
         if self.stride != 1 or channels != input_shape[-1]:
-            self.shortcut = _Unit(channels, 1, self.stride, False, dtype=self.dtype_policy)
+            self.shortcut = _Unit(channels, 1, self.stride, dtype=self.dtype_policy)
             self.shortcut.build(input_shape)
 
     def call(self, x: Tensor, training: bool = False, counted: Tensor | None = None) -> Tensor:
         mode = {"training": training, "counted": counted}
-        y = x
-        for unit in self.units:
-            y = unit(y, **mode)
+        y = self.units[0](x, **mode)
+        for unit in self.units[1:]:
+            y = unit(ops.relu(y), **mode)
         return y + (x if self.shortcut is None else self.shortcut(x, **mode))
 
 
@@ -110,7 +108,7 @@ class ResNet(Layer):
         self.places = tuple((s, b) for s, count in enumerate(self.counts) for b in range(count))
         bottleneck = depth >= 50
         self.widths = tuple((filters << stage) * (4 if bottleneck else 1) for stage in range(4))
-        self.stem = _Unit(filters, 7, stem_stride, True, dtype=self.dtype_policy)
+        self.stem = _Unit(filters, 7, stem_stride, dtype=self.dtype_policy)
         self.blocks = [
             _Block(filters << s, 2 if s and not b else 1, bottleneck, dtype=self.dtype_policy)
             for s, b in self.places
@@ -143,7 +141,7 @@ class ResNet(Layer):
                 it returns what the block's last ReLU gets in place of that sum.
             counted: `(N,)`: 0 for the images that are padding, which batch norm leaves out.
         """
-        x = self.stem(images, training=training, counted=counted)
+        x = ops.relu(self.stem(images, training=training, counted=counted))
         x = ops.max_pool(_pad(x, 1), 3, 2, "valid")  # After a ReLU, zeros never win.
         features = {}
         for (stage, index), block in zip(self.places, self.blocks, strict=True):
