@@ -95,42 +95,41 @@ class Passage:
 
     def __init__(self, name: str, gallery: Gallery) -> None:
         self.name, self.gallery = name, gallery
-        self.frames: dict[int, tuple[np.ndarray, ...]] = {}
-        self.spaced = False
+        self._begin()
 
     def add(self, time: int, place: int, *frames: np.ndarray) -> None:
         """Takes a frame's degraded, restored and clean versions."""
-        self.frames[time] = frames
+        *answers, clean = map(scored_planes, frames)
+        before, after = (float(np.nanmean(np.square(each - clean))) for each in answers)
+        if before:  # As in the scores, a frame that the codec left exact does not count.
+            self.gains.append(10 * np.log10(before / max(after, LEAST_ERROR)))
+        self.part = self.part or worst_part(answers[0], clean)
+        self.details[time] = np.stack([frame[self.part][..., :MOST_CHANNELS] for frame in frames])
         self.spaced |= place in self.gallery.places
-        if len(self.frames) == PASSAGE_FRAMES:
+        if len(self.details) == PASSAGE_FRAMES:
             self.end()
 
     def end(self) -> None:
-        if not self.frames:
-            return
-        gains = []
-        for versions in self.frames.values():
-            *answers, clean = map(scored_planes, versions)
-            before, after = (float(np.nanmean(np.square(each - clean))) for each in answers)
-            if before:  # As in the scores, a frame that the codec left exact does not count.
-                gains.append(10 * np.log10(before / max(after, LEAST_ERROR)))
-        gain = float(np.mean(gains or 0))
-        self.gallery.offer(functools.partial(self._sketch, gain), -gain, self.spaced, not gains)
-        self.frames, self.spaced = {}, False
+        if self.details:
+            gain = float(np.mean(self.gains or 0))
+            sketch = functools.partial(self._sketch, gain)
+            self.gallery.offer(sketch, -gain, self.spaced, trivial=not self.gains)
+        self._begin()
+
+    def _begin(self) -> None:
+        self.details: dict[int, np.ndarray] = {}
+        self.gains: list[float] = []
+        self.part: tuple[slice, ...] = ()
+        self.spaced = False
 
     def _sketch(self, gain: float) -> Sketch:
-        degraded, _, clean = next(iter(self.frames.values()))
-        part = worst_part(degraded, clean)
-        before, after, truth = (
-            np.stack([frame[part] for frame in version])[..., :MOST_CHANNELS]
-            for version in zip(*self.frames.values(), strict=True)
-        )
+        before, after, truth = np.stack(list(self.details.values()), axis=1)
         tracks = [
             Track("original", truth, shared=True),
             Track("restored", after),
             Track("compressed", before, shared=True),
         ]
-        steps = [f"frame {time + 1:,}" for time in self.frames]
+        steps = [f"frame {time + 1:,}" for time in self.details]
         return Sketch(f"{self.name} (from {steps[0]})", f"{gain:+.2f} dB", steps, tracks)
 
 
