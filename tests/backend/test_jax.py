@@ -1,7 +1,9 @@
 import json
 import os
+import re
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import numpy as np
@@ -63,3 +65,11 @@ def test_components_load_and_a_model_learns_without_tensorflow_or_video_librarie
     results = json.loads(printed)
     first, second = results["losses"]
     assert second < first == pytest.approx(results["mse"], rel=1e-4)
+
+
+def test_the_manual_lists_every_dependency_but_tensorflow():
+    root = Path(__file__).parents[2]
+    needs = tomllib.loads((root / "pyproject.toml").read_text())["project"]["dependencies"]
+    listed = re.search(r"'jax\[\w+]'(.+?)\npip", (root / "docs/gpu.md").read_text("utf-8"), re.S)[1]
+    names = {re.match(r"[\w.-]+", each)[0] for each in needs} - {"tensorflow", "tensorboard"}
+    assert set(listed.replace("\\", "").split()) == names
