@@ -171,7 +171,7 @@ class Posterior(Layer):
         x = ops.transpose(frames, (0, 2, 3, 1, 4))
         x = ops.reshape(x, (-1, height, width, length * channels))
         for layer, norm in zip(self.convolutions[:3], self.norms[:3], strict=True):
-            x = ops.relu(norm(layer(x)))
+            x = ops.relu(norm(layer(x, training=True)))  # Only training has a posterior.
         mean, spread = ops.split(self.convolutions[3](x), 2, axis=-1)
         return self.norms[3](mean), ops.relu(self.norms[4](spread)) + self.least_log_variance
 
