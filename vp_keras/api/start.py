@@ -36,7 +36,7 @@ def init(
         data: The videos, frames or arrays.
         overrides: What the files cannot tell, such as `data.axes=NTCHW`, or any other choice.
         output: The recipe's file, which must be new.
-        model: A model's name, which also decides the task. Default: `mim`, or `cpnet` for a
+        model: A model's name, which also decides the task. Default: `convlstm`, or `cpnet` for a
             folder per class.
 
     Returns:

@@ -23,7 +23,7 @@ from vp_keras.text import one_line
 @click.option(
     "--model",
     metavar="NAME",
-    help="One of `vpk ls models`; it decides the task [default: mim, or cpnet for classes].",
+    help="One of `vpk ls models`; it decides the task [default: convlstm; cpnet for classes].",
 )
 def command(data: Path, overrides: tuple[str, ...], output: Path, model: str | None) -> None:
     """Look at videos, frames, arrays or a folder per class, and write a recipe for them.
