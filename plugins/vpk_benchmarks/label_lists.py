@@ -5,6 +5,7 @@ import csv
 import io
 import os
 import re
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, ClassVar, Literal, NamedTuple
@@ -157,6 +158,7 @@ class ListedVideos(LabelledVideos):
 
 def plain(label: str) -> str:
     """What the ways of writing one label have in common."""
+    label = unicodedata.normalize("NFC", label)
     return " ".join(re.sub(r"[\[\]]", "", label).replace("_", " ").casefold().split())
 
 

@@ -4,14 +4,15 @@ import dataclasses
 import functools
 import hashlib
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
+from annotated_types import Ge, Le
 
 from vp_keras.data import ArrayFile, Clips, GeneratedClips, Sequence, Span, Splits, Windows
 from vp_keras.description import Description, Layout
 from vp_keras.errors import OptionError, UserError
-from vp_keras.typing import MAX_FRAMES, Batch, Count, Side
+from vp_keras.typing import MAX_FRAMES, Batch, ClipCount, Side
 from vpk_benchmarks.benchmark import Benchmark
 from vpk_benchmarks.digits import draw_digits, find_mnist, read_mnist, resized
 from vpk_benchmarks.fixed_digits import FILES, fixed_clips
@@ -37,8 +38,8 @@ class GeneratedDigits(Benchmark):
         self,
         size: tuple[Side, Side] = (64, 64),
         digit_size: Side | None = None,
-        digits_per_clip: Count = 2,
-        held_out_clips: Count = 1000,
+        digits_per_clip: Annotated[int, Ge(1), Le(1000)] = 2,
+        held_out_clips: ClipCount = 1000,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)

@@ -170,6 +170,14 @@ def test_groups_are_sequences_that_can_be_held_out_by_name(tmp_path):
         opened(tmp_path / "a.h5", test=["jun"], **options)
 
 
+def test_a_held_out_name_matches_an_accent_in_either_form(tmp_path):
+    for start, name in enumerate(["ao\N{LATIN SMALL LETTER U WITH CIRCUMFLEX}t", "juin", "mai"]):
+        np.save(tmp_path / f"{name}.npy", counting(2) + 10 * start)
+    options = {"axes": "THW", "range": (0, 99), "context": 1, "horizon": 1}
+    splits = Arrays(path=tmp_path, test="aou\N{COMBINING CIRCUMFLEX ACCENT}t", **options).open()
+    assert corners(splits) == [[10, 11], [20, 21], [0, 1]]
+
+
 def test_hdf5_attributes_apply_once_units_are_declared(tmp_path):
     with h5py.File(tmp_path / "a.h5", "w") as file:
         file.create_dataset("x", data=counting(2)).attrs["scale_factor"] = 3

@@ -189,6 +189,12 @@ class Dataset(Component):
             if Path in (annotation, *typing.get_args(annotation))
         } | {"path": self.path}
 
+    @property
+    def chosen_size(self) -> tuple[int, int] | None:
+        """The frames' height and width, if the option `size` sets them."""
+        size = self._arguments.get("size")
+        return (size, size) if isinstance(size, int) else size if isinstance(size, tuple) else None
+
     def existing_path(self, what: str) -> Path:
         """Returns `path`, or says that it should be `what`."""
         if self.path is None:

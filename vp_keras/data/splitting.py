@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from typing import Annotated, Any, Literal, NamedTuple
@@ -195,6 +196,7 @@ def _named(places: list[str], pattern: str) -> set[int]:
 
     If it names something at the top, things further down that share the name do not count.
     """
+    pattern, *places = (unicodedata.normalize("NFC", text) for text in (pattern, *places))
     if pattern in places:
         return {places.index(pattern)}
     name = pattern.replace(":", "/").strip("/")

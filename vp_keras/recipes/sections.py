@@ -10,6 +10,7 @@ from annotated_types import Ge, Le, Lt
 from vp_keras.components import Component
 from vp_keras.data import Clips, Dataset, Transform
 from vp_keras.description import Description
+from vp_keras.errors import OptionError
 from vp_keras.metrics import Metric
 from vp_keras.metrics.conventions import ConventionName
 from vp_keras.models import Model
@@ -17,6 +18,8 @@ from vp_keras.optimizers import Optimizer
 from vp_keras.typing import Batch, Count, Positive
 
 MAX_SAMPLES = 1000
+MAX_CLIPS_PER_UPDATE = 16_384
+MAX_CLIP_PIXELS = 2**28
 SEEDS = 2**31
 
 Samples: TypeAlias = Annotated[int, Ge(1), Le(MAX_SAMPLES)]
@@ -71,6 +74,14 @@ class Train(Component):
     precision: Literal["float32", "mixed_bfloat16", "mixed_float16"] = "float32"
     validation_samples: Samples | None = None
     keep: Literal["auto", "best", "last"] = "auto"
+
+    def __post_init__(self) -> None:
+        if self.clips_per_update > MAX_CLIPS_PER_UPDATE:
+            raise OptionError(
+                "accumulate" if self.accumulate > self.batch_size else "batch_size",
+                f"An update may have {MAX_CLIPS_PER_UPDATE:,} clips, but batch_size × accumulate "
+                f"is {self.clips_per_update:,}.",
+            )
 
     @property
     def clips_per_update(self) -> int:
@@ -146,6 +157,15 @@ class Parts(Component):
     model: Model
     train: Train
     eval: Eval
+
+    def __post_init__(self) -> None:
+        frames, size = self.data.context + self.data.horizon, self.data.chosen_size
+        if size and frames * size[0] * size[1] > MAX_CLIP_PIXELS:
+            raise OptionError(
+                "data",
+                f"A clip may have {MAX_CLIP_PIXELS:,} pixels, not {frames:,} frames of "
+                f"{size[0]:,}×{size[1]:,}. Lower its size, context or horizon.",
+            )
 
     @property
     def keeps_last(self) -> bool:

@@ -2,13 +2,16 @@
 
 import dataclasses
 import os
+import unicodedata
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import TaggedScalar
+from ruamel.yaml.constructor import DuplicateKeyError
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.nodes import MappingNode, ScalarNode, SequenceNode
 from ruamel.yaml.scalarbool import ScalarBoolean
 
 from vp_keras.errors import UserError
@@ -49,8 +52,14 @@ class Node:
 
 
 def located(text: str, folder: Path) -> Path:
-    """Returns the path that `text` means in a recipe written in `folder`."""
-    return folder / os.path.expanduser(text)  # noqa: PTH111 (Path's raises on an unknown user)
+    """Returns the path that `text` means in a recipe written in `folder`.
+
+    An accent can be one character or two, which look alike: a Mac's files often have the second
+    form, and keyboards type the first.
+    """
+    text = os.path.expanduser(text)  # noqa: PTH111 (Path's raises on an unknown user)
+    forms = text, unicodedata.normalize("NFC", text), unicodedata.normalize("NFD", text)
+    return next(filter(os.path.exists, (folder / form for form in forms)), folder / text)
 
 
 def parse(text: str | bytes, name: str, folder: Path, numbered: bool = True) -> Node:
@@ -58,13 +67,16 @@ def parse(text: str | bytes, name: str, folder: Path, numbered: bool = True) -> 
     if len(text) > MAX_BYTES:
         raise UserError(f"{name} is over {MAX_BYTES:,} bytes. Is it a recipe?")
     try:
+        _check_expanded(YAML().compose(text), name, numbered)
         return from_python(YAML().load(text), name, folder, numbered)
     except MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         where = f"{name}:{mark.line + 1}" if mark and numbered else name
         began = error.context_mark
         start = f" ({error.context}, from line {began.line + 1})" if began and numbered else ""
-        hint = "Indentation, and the gap after each colon, must be ordinary spaces."
+        hint = "Use spaces, not tabs, and put text that holds \\, * or : in single quotes."
+        if isinstance(error, DuplicateKeyError):
+            start, hint = "", "Keep one of the two."
         raise UserError(f"{where}: not valid YAML: {error.problem}{start}.\n{hint}") from error
     except RecursionError as error:
         raise UserError(f"{name} is nested over {MAX_DEPTH} levels deep.") from error
@@ -72,6 +84,27 @@ def parse(text: str | bytes, name: str, folder: Path, numbered: bool = True) -> 
         raise
     except (YAMLError, ValueError) as error:
         raise UserError(f"{name} is not valid YAML in UTF-8: {error}") from error
+
+
+def _check_expanded(root: Any, name: str, numbered: bool) -> None:
+    """Follows aliases before anything is constructed, since even an error would spell them out."""
+    nodes, characters = [root], 0
+    for node in nodes:  # It grows.
+        if isinstance(node, ScalarNode):
+            characters += len(node.value)
+        elif isinstance(node, SequenceNode):
+            nodes += node.value
+        elif isinstance(node, MappingNode):
+            for key, value in node.value:
+                if not isinstance(key, ScalarNode):
+                    where = f"{name}:{key.start_mark.line + 1}" if numbered else name
+                    raise UserError(f"{where}: a key must be a name, not a list or a mapping.")
+                nodes.append(value)
+        if len(nodes) > MAX_VALUES or characters > MAX_BYTES:
+            raise UserError(
+                f"{name} has over {MAX_VALUES:,} values or {MAX_BYTES:,} characters, "
+                "counting what its aliases repeat."
+            )
 
 
 def from_python(document: Any, name: str, folder: Path, numbered: bool = False) -> Node:
