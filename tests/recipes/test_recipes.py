@@ -1,7 +1,9 @@
+import unicodedata
 from pathlib import Path
 
 import pytest
 
+import vp_keras
 from vp_keras import UserError, registry
 from vp_keras.components import options
 from vp_keras.recipes import Recipe, to_yaml
@@ -88,12 +90,38 @@ def test_overrides_reach_lists_and_names():
     [
         b"\xef\xbb\xbf" + NESTED.replace("\n", "\r\n").encode(),
         NESTED.encode("utf-16"),
+        NESTED.replace("1e-3", "0.001"),
         "---\n" + NESTED.replace("1e-3", "'1e-3'") + "eval:\n",
         NESTED.replace("{type: st_lstm, filters: 8}", "{<<: {filters: 8}, type: st_lstm}"),
     ],
 )
 def test_other_ways_of_saving_give_the_same_recipe(saved):
     assert built(saved)[1] == built(NESTED)[1]
+
+
+@pytest.mark.parametrize("on_disk", ["NFC", "NFD"])
+@pytest.mark.parametrize("typed", ["NFC", "NFD"])
+def test_an_accent_finds_its_file_in_either_form(tmp_path, on_disk, typed):
+    folder, name = (unicodedata.normalize(form, "météo") for form in (on_disk, typed))
+    clips = tmp_path / folder / "clips"
+    clips.mkdir(parents=True)
+    Path(folder, "base.yaml").write_text(NESTED)
+    for parts, _ in (
+        built(NESTED.replace("clips", f"{name}/clips")),
+        built(NESTED, f"data.path={name}/clips"),
+        built(f"extends: {name}/base.yaml"),
+    ):
+        assert parts.data.path.samefile(clips)
+
+
+@pytest.mark.parametrize(
+    ("monitor", "name"),
+    [("crps", "crps_fair"), ("{type: crps}", "crps_fair"), ("{type: crps, fair: false}", "crps")],
+)
+def test_crps_picks_weights_by_its_fair_form_unless_told_otherwise(monitor, name):
+    parts, resolved = built(f"{NESTED}  monitor: {monitor}\n", "eval.metrics=[crps]")
+    assert (parts.train.monitor.name, parts.eval.metrics[0].name) == (name, "crps")
+    assert built(to_yaml(resolved))[0].train.monitor.name == name
 
 
 def test_all_problems_are_reported_with_their_lines():
@@ -136,6 +164,27 @@ def test_bad_values(override, message):
         built(NESTED, override)
 
 
+@pytest.mark.parametrize(
+    ("override", "message"),
+    [
+        ("data.size=[100000, 100000]", "less than or equal to 16384"),
+        ("data.size=[10000, 10000]", "not 8 frames of 10,000×10,000"),
+        ("data.horizon=1e6", "less than or equal to 10000"),
+        ("data.held_out_clips=1e9", "less than or equal to 1000000"),
+        ("model.filters=1e6", "The model is too large"),
+        ("model.patch_size=1e4", "The model is too large"),
+        ("model.layers=1e6", "less than or equal to 256"),
+        ("train.batch_size=1e5", r"train.batch_size\n  An update may have 16,384 clips"),
+        ("train.accumulate=1e5", r"train.accumulate\n  An update may have 16,384 clips"),
+        ("train.steps=1e12", "less than or equal to 2147483647"),
+    ],
+)
+def test_absurd_sizes_are_refused_before_anything_is_written(override, message):
+    with pytest.raises(UserError, match=message):
+        vp_keras.train("mim/tiny", override, "model.kernel_size=7", output="run")
+    assert not Path("run").exists()
+
+
 BOMB = "a0: &a0 [1, 1]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for i in range(25))
 
 
@@ -143,13 +192,19 @@ BOMB = "a0: &a0 [1, 1]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for 
     ("text", "message"),
     [
         ("data:\n  type: [a\nmodel: 1", r"my.yaml:3: not valid YAML.*from line 2"),
-        ("data: 1\ndata: 2", r"my.yaml:2: .*duplicate key"),
+        ("data: 1\ndata: 2", r"my.yaml:2: .*duplicate key.*\nKeep one"),
+        ("data:\n\ttype: videos", r"my.yaml:2: .*\nUse spaces, not tabs"),
+        ("data:\n  path: {{ folder }}", "my.yaml:2: a key must be a name"),
+        ("data: &itself [*itself]", "over 10,000 values"),
         ("", "not a recipe"),
         (b"data: caf\xe9\n", "UTF-8"),
         ("extends: my.yaml", "extends itself"),
         ("extends: mim/tinny", r"my.yaml:1: extends: .*'mim/tiny'"),
         ("data: !!python/object/apply:os.mkdir [made]", "cannot have YAML tags"),
         pytest.param(BOMB, "over 10,000 values", id="aliases"),
+        pytest.param(BOMB + "a25: 1", "over 10,000 values", id="aliases under a duplicate key"),
+        pytest.param(BOMB + "? *a25\n: 1", "a key must be a name", id="aliases as a key"),
+        pytest.param(f"a: &a {'x' * 2000}\nb: [{'*a,' * 99}]", "characters", id="aliases of text"),
         pytest.param("a: " + "[" * 2000 + "]" * 2000, "levels deep", id="nesting"),
         pytest.param("#" * 200_000, "over 100,000 bytes", id="size"),
     ],

@@ -12,7 +12,8 @@ class CRPS(Metric):
     With one sample it is `mae`.
 
     Args:
-        fair: Corrects for the number of samples, and names the result `crps_fair`.
+        fair: Corrects for the number of samples, and names the result `crps_fair`. As
+            `train.monitor` it defaults to true, since the plain score rewards too little spread.
     """
 
     is_joint = True

@@ -55,7 +55,12 @@ class Recipe:
         }
         defaults, tree = from_python(values, self.name, Path()), self._given
         # Merging the tree in twice keeps its own order, which is the order of reported problems.
-        return sources.overridden(merge(tree, merge(defaults, tree)), self._overrides)
+        tree = sources.overridden(merge(tree, merge(defaults, tree)), self._overrides)
+        # The plain CRPS of 8 samples is least for weights with a fifth too little spread.
+        monitor = tree.nearest(["train", "monitor"]).plain()
+        if monitor in ("crps", {"type": "crps"}):
+            return sources.overridden(tree, ["train.monitor.fair=true"])
+        return tree
 
     @functools.cached_property
     def _for_its_task(self) -> Node:
