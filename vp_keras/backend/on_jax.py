@@ -91,6 +91,10 @@ def fused(function: Callable[..., Any]) -> Callable[..., Any]:
     return function
 
 
+def barrier(x: Tensor) -> Tensor:
+    return jax.lax.optimization_barrier(x)
+
+
 def adam_update(
     weight: keras.Variable, moments: Sequence[Any], gradient: Tensor, *settings: Tensor
 ) -> None:

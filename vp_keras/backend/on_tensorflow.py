@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import tensorflow as tf
+from tensorflow.compiler.tf2xla.python import xla as xla_ops
 
 from vp_keras.typing import Tensor
 
@@ -74,6 +75,11 @@ def fused(function: Callable[..., Any]) -> Callable[..., Any]:
         return stretch(*inputs)
 
     return call
+
+
+def barrier(x: Tensor) -> Tensor:
+    """Returns `x`, which XLA must now compute on its own rather than fuse into its readers."""
+    return xla_ops.optimization_barrier(x)[0] if in_xla() and tf.inside_function() else x
 
 
 def adam_update(

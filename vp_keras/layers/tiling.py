@@ -7,6 +7,7 @@ overlaps its neighbours.
 import numpy as np
 from keras import ops
 
+from vp_keras import backend
 from vp_keras.typing import Tensor
 
 TILE = 4
@@ -46,7 +47,7 @@ class Tiling:
 
         Slices are used because XLA runs a gather here more slowly.
         """
-        x = self._blocks(x, before=self.halo // 2, extra=1)
+        x = self._blocks(self._padded(x, before=self.halo // 2, extra=1), extra=1)
         x = ops.concatenate([x[:, :, :, :, :-1], x[:, : self.halo, :, :, 1:]], axis=1)
         x = ops.concatenate([x[:, :, :, :-1], x[: self.halo, :, :, 1:]], axis=0)
         x = ops.reshape(x, (self.n**2, self.tiles, x.shape[-1]))
@@ -69,18 +70,22 @@ class Tiling:
 
     def disassemble(self, x: Tensor) -> Tensor:
         """The transpose of `assemble`."""
-        return ops.reshape(self._blocks(x, before=0, extra=0), (TILE**2, self.tiles, x.shape[-1]))
+        # Fused with the reordering, the gates' gradients and the padding would go value by value.
+        x = backend.barrier(self._padded(backend.barrier(x), before=0, extra=0))
+        return ops.reshape(self._blocks(x, extra=0), (TILE**2, self.tiles, x.shape[-1]))
 
-    def _blocks(self, x: Tensor, before: int, extra: int) -> Tensor:
+    def _padded(self, x: Tensor, before: int, extra: int) -> Tensor:
         """Pads frames to whole blocks, with `extra` more rows and columns of them."""
-        rows, columns, channels = self.rows + extra, self.columns + extra, x.shape[-1]
-        below, right = TILE * rows - self.height - before, TILE * columns - self.width - before
-        x = _pad(x, {1: (before, below), 2: (before, right)})
-        x = ops.reshape(x, (self.batch, rows, TILE, columns, TILE, channels))
-        return ops.transpose(x, self.axes)
+        below = TILE * (self.rows + extra) - self.height - before
+        right = TILE * (self.columns + extra) - self.width - before
+        return _pad(x, {1: (before, below), 2: (before, right)})
+
+    def _blocks(self, x: Tensor, extra: int) -> Tensor:
+        shape = self.batch, self.rows + extra, TILE, self.columns + extra, TILE, x.shape[-1]
+        return ops.transpose(ops.reshape(x, shape), self.axes)
 
     def _frames(self, x: Tensor, before: int, extra: int) -> Tensor:
-        """The transpose of `_blocks`."""
+        """The transpose of `_padded` and `_blocks`."""
         height, width = TILE * (self.rows + extra), TILE * (self.columns + extra)
         shape = self.batch, height, width, x.shape[-1]
         x = ops.reshape(ops.transpose(x, np.argsort(self.axes).tolist()), shape)
