@@ -4,8 +4,8 @@
 
 It runs every block of the README, and those under a tutorial's numbered headings. Each command is
 a process of its own, and is changed in three ways only: training is cut short, a server takes a
-free port, and `make` installs nothing. The tutorials do install packages, a plugin among them, so
-use an environment that you can throw away, as `make test-install` does.
+free port, and the installed vp-keras stands in for the clone. The tutorials do install extras and a
+plugin, so use an environment that you can throw away, as `make test-install` does.
 """
 
 import contextlib
@@ -73,7 +73,7 @@ class Reader(contextlib.ExitStack):
             self.run(line.replace("make", MAKE, 1))
         elif line.startswith("pip"):
             with filelock.FileLock(self.folder.parent / "pip.lock"):
-                self.run(line)
+                self.run(line.replace("'.[", "'vp-keras["))
         else:
             self.run(line)
 
