@@ -21,6 +21,10 @@ class TrainingDiverged(RuntimeError):
     """The loss or the weights stopped being finite; the CLI exits 1."""
 
 
+class Mismatch(RuntimeError):
+    """An export does not give what its run does, and so is not written; the CLI exits 1."""
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """Returns " Did you mean 'x'?" for the closest known word, or nothing if none is close."""
     close = difflib.get_close_matches(word, list(known), n=1)

@@ -12,7 +12,7 @@ from tests.export.models import RADAR, SIZES, named, per_clip, scans, wrapped
 from tests.layers.reference import randomise
 from tests.serving.toy import as_npz, serving
 from vp_keras.description import Description
-from vp_keras.export.checking import Mismatch
+from vp_keras.errors import Mismatch
 from vp_keras.export.writing import export
 from vp_keras.layers import ConvLSTMCell, forced_algorithm
 from vp_keras.models import InUnits, Recurrent

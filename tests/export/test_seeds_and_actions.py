@@ -8,7 +8,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from tests.export.models import ROBOT, Robot, per_clip, wrapped
 from vp_keras.backend import Noise
-from vp_keras.export.checking import Mismatch, check
+from vp_keras.errors import Mismatch
+from vp_keras.export.checking import check
 from vp_keras.export.writing import export
 
 

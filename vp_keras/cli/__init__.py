@@ -23,7 +23,7 @@ from vp_keras.cli import (
     train,
 )
 from vp_keras.cli.starting import ImportHook
-from vp_keras.errors import TrainingDiverged, UserError
+from vp_keras.errors import Mismatch, TrainingDiverged, UserError
 
 
 class Commands(click.Group):
@@ -33,9 +33,9 @@ class Commands(click.Group):
                 return super().invoke(ctx)
         except BrokenPipeError:
             raise  # Click ends quietly.
-        except (UserError, OSError, TrainingDiverged) as error:
+        except (UserError, OSError, TrainingDiverged, Mismatch) as error:
             click.echo(f"error: {error}", err=True)
-            ctx.exit(1 if isinstance(error, TrainingDiverged) else 2)
+            ctx.exit(1 if isinstance(error, TrainingDiverged | Mismatch) else 2)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -6,6 +6,7 @@ from typing import TypeAlias
 import numpy as np
 
 from vp_keras.description import Description
+from vp_keras.errors import Mismatch
 from vp_keras.evaluation.inference import Inference
 from vp_keras.export.forecasting import input_specs
 from vp_keras.models import InUnits
@@ -13,11 +14,7 @@ from vp_keras.typing import Batch
 
 Signatures: TypeAlias = dict[str, Callable[..., Batch]]  # Each takes and gives named arrays.
 SEEDS = 7, 2**31 - 1
-WAVES = 4
-
-
-class Mismatch(RuntimeError):
-    """An export does not give what its run does."""
+WAVE_NUMBERS = np.geomspace(0.03, 0.7, 8)  # Radians a pixel.
 
 
 def check(
@@ -88,15 +85,20 @@ def check(
 
 
 def _waves(data: Description) -> np.ndarray:
-    """Two contexts of drifting waves. In noise, a model that tracks motion magnifies rounding."""
+    """Two contexts of drifting waves, the longer ones higher, as in real frames.
+
+    In noise, or in short waves alone, a model that tracks motion magnifies rounding.
+    """
     random, (height, width, channels) = np.random.default_rng(0), data.frame_shape
     t, y, x, c = np.ogrid[: data.context, :height, :width, :channels]
     clips = np.zeros((2, data.context, *data.frame_shape), "float32")
+    heights = WAVE_NUMBERS**-0.5 / np.sum(WAVE_NUMBERS**-0.5)
     for clip, (down, right) in zip(clips, random.uniform(-1, 1, (2, 2)), strict=True):
-        for ky, kx, phase in random.uniform(-0.7, 0.7, (WAVES, 3)):
-            clip += np.sin(ky * (y - down * t) + kx * (x - right * t) + 5 * phase * (c + 1))
+        for index, number in enumerate(WAVE_NUMBERS):
+            along = np.sin(2 * index) * (y - down * t) + np.cos(2 * index) * (x - right * t)
+            clip += heights[index] * np.sin(number * along + random.uniform(0, 7) * (c + 1))
     low, high = data.scale
-    return low + (high - low) * (1 + clips / WAVES) / 2
+    return low + (high - low) * (1 + clips) / 2
 
 
 def _same(one: Batch, other: Batch) -> bool:

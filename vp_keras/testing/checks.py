@@ -6,7 +6,7 @@ import keras
 import numpy as np
 
 from vp_keras.data.statistics import fitted
-from vp_keras.export.checking import Mismatch
+from vp_keras.errors import Mismatch
 from vp_keras.models import InUnits, Model
 from vp_keras.testing import jax_process
 from vp_keras.testing.results import (
