@@ -52,12 +52,20 @@ class Kinetics(ListedVideos):
             if not video:
                 raise UserError(f"{place}: it has no youtube_id.")
             try:
-                start, end = (int(float(time)) for time in times)
-            except (ValueError, OverflowError) as error:
-                raise UserError(f"{place}: the times must be seconds, not {times}.") from error
+                start, end = map(_whole, times)
+            except ValueError as error:
+                fault = f"{place}: the times must be seconds, such as 1062, not {times}."
+                raise UserError(fault) from error
             names = f"{video}_{start:06}_{end:06}", video
             rows.append(Row(names, named.get("label", ""), place, group=video))
         return rows
 
     def class_names(self, folder: Path, listed: Lists) -> list[str]:
         return sorted({plain(r.label): r.label for r in listed["train"] if r.label}.values())
+
+
+def _whole(text: str) -> int:
+    """Takes 12.0 for 12, but not 1.062, which a spreadsheet may have written for 1062."""
+    if not (number := float(text)).is_integer():
+        raise ValueError(text)
+    return int(number)

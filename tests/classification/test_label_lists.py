@@ -114,6 +114,12 @@ def test_a_list_that_a_spreadsheet_saved_reads_the_same(tmp_path, change):
     assert stamps(Kinetics(path=tmp_path, **SMALL).open()) == expected(SPORTS)
 
 
+def test_a_time_with_a_thousands_point_is_not_cut_to_one_second(tmp_path):
+    put(file := tmp_path / "train.csv", "label,youtube_id,time_start,time_end\na,v,990.0,1.062\n")
+    with pytest.raises(UserError, match=r"train\.csv:2: the times must be seconds"):
+        Kinetics().rows(file)
+
+
 @pytest.mark.parametrize("heading", ["", "label\n", "Jester, version 1\n\nname\n"])
 def test_a_heading_above_jesters_labels_is_no_class(tmp_path, heading):
     jester(tmp_path)
