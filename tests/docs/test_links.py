@@ -1,3 +1,4 @@
+import re
 from urllib.parse import unquote, urlsplit
 
 import pytest
@@ -28,3 +29,9 @@ def test_every_page_and_picture_is_reached_from_the_readme():
             reached += {target for target, _ in local_links(path)} - set(reached)
     pictures = (each for kind in ("gif", "png") for each in ROOT.glob(f"docs/**/*.{kind}"))
     assert not {*PAGES, *pictures} - set(reached)
+
+
+def test_every_benchmark_that_is_named_exists():
+    text = "\n".join(path.read_text(encoding="utf-8") for path in PAGES)
+    named = set(re.findall(r"(?<!\w)benchmarks[/.](\w+)", text))
+    assert named and not named - {each.stem for each in (ROOT / "benchmarks").iterdir()}
