@@ -11,20 +11,22 @@ import argparse
 import json
 import multiprocessing
 import os
+import timeit
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import vp_keras
 from vp_keras import registry
-from vp_keras.files import write_json
+from vp_keras.files import replacing, write_json
 from vp_keras.recipes import Recipe, sources
+from vp_keras.runs.folder import RunFolder
 
 MODELS = [
     *("convlstm", "predrnn", "predrnnpp", "mim", "e3d_lstm", "advected"),
     *("simvp", "tau", "wavelet_gan", "savp", "sv2p", "svg_lp", "dive", "ddpae"),
 ]
 DATA = "moving_mnist", "kth"
-TIMED_STEPS = 6
+ROUNDS = 7  # Of timing. The first compiles.
 VALIDATIONS = 5
 TURNS = 4  # Runs that train at once on a GPU. More would only slow those that are compiling.
 
@@ -37,19 +39,28 @@ def settings(data, model):
     return shared | {"model": own["model"], "train": own["train"] | shared["train"]}
 
 
-def step_seconds(recipe):
-    from vp_keras.training.timing import bench
+def stepper(recipe):
+    """Returns a function that makes one of `vpk train`'s updates, on random clips."""
+    import tensorflow as tf
 
-    return bench(Recipe(recipe), "train", TIMED_STEPS)["seconds"]
+    from vp_keras.training.trainer import make_trainer
+
+    parts, _ = (recipe := Recipe(recipe)).build()
+    data, size = parts.data.describe(), parts.train.batch_size
+    trainer = make_trainer(recipe, parts.train, data, tf.distribute.get_strategy())
+    batch = data.random_batch(size, seed=0) | {"id": tf.range(size, dtype="int64")}
+    step = tf.function(lambda batch: trainer.train_step(batch), autograph=False)
+    return lambda: float(step(batch)["loss"])
 
 
 def calibrate(models, file):
     """Returns each model's seconds for a step. Both data sets have the same shapes."""
     seconds = json.loads(file.read_text()) if file.exists() else {}
-    for model in models:
-        if model not in seconds:
-            seconds[model] = step_seconds(settings("kth", model))
-            write_json(file, seconds)
+    steps = {model: stepper(settings("kth", model)) for model in models if model not in seconds}
+    # The models take turns, because a machine's speed drifts.
+    rounds = [[timeit.timeit(step, number=1) for step in steps.values()] for _ in range(ROUNDS)]
+    seconds |= zip(steps, map(min, zip(*rounds, strict=True)), strict=True)
+    write_json(file, seconds)
     return seconds
 
 
@@ -67,10 +78,12 @@ def on_tensorflow(recipe, overrides, path):
 def on_jax(recipe, overrides, path, turn):
     from benchmarks import jax_runs
 
-    jax_runs.train(recipe, overrides, path, turn=turn)
-    run = jax_runs.Run(path)
-    run.finish()
-    write_json(path / "validation.json", run.score("validation").scores)
+    RunFolder(path).check_vacant()
+    with replacing(path) as draft:  # It cannot resume, so it appears whole or not at all.
+        jax_runs.train(recipe, overrides, draft, turn=turn)
+        run = jax_runs.Run(draft)
+        run.finish()
+        write_json(draft / "validation.json", run.score("validation").scores)
 
 
 def side_by_side(function, jobs):

@@ -10,7 +10,7 @@ model:
   residual: true
   loss: [mse, {type: mae, weight: 0.1}]  # mae keeps a still background from drifting
 train:
-  batch_size: 8
+  batch_size: 4
   optimizer:
     type: adam
     learning_rate: {type: one_cycle, peak: 3e-3, warmup: 0.1}

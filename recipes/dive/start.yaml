@@ -6,7 +6,7 @@ model:
   type: dive
   kl_warmup: 0.5
 train:
-  batch_size: 16
+  batch_size: 32
   optimizer: {type: adam, learning_rate: {type: linear, peak: 3e-3, decay: 0.4}, beta_1: 0.5}
 eval:
   metrics: [mse, psnr, ssim, reconstruction]

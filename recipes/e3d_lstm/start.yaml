@@ -10,4 +10,4 @@ model:
   window: 2  # attention over all earlier memories would take most of the time on a CPU
   residual: true
   loss: [mse, {type: mae, weight: 0.1}]
-train: {batch_size: 4}
+train: {batch_size: 2}

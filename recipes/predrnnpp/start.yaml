@@ -2,7 +2,7 @@
 extends: convlstm/start
 model:
   type: predrnnpp
-  filters: 40
+  filters: 32
   layers: 2
   kernel_size: 3
   patch_size: 4

@@ -15,7 +15,6 @@ model:
   encoder_filters: [8, 16, 32]
   loss: [mse, {type: mae, weight: 0.1}]
 train:
-  batch_size: 4
   clip_norm: 0.3
   optimizer:
     learning_rate: {peak: 2e-3}

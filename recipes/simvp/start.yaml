@@ -10,5 +10,6 @@ model:
   residual: true
   loss: [mse, {type: mae, weight: 0.1}]
 train:
+  batch_size: 8
   optimizer:
     learning_rate: {peak: 5e-3}

@@ -7,4 +7,3 @@ model:
   warps: 4
   least_log_variance: -1.5  # from -5, the variance would not reach the prior's in so short a run
   loss: [mse, {type: mae, weight: 0.1}]
-train: {batch_size: 4}

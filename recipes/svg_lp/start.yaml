@@ -8,4 +8,4 @@ model:
   units: 128
   layers: 1
   loss: [mse, {type: mae, weight: 0.1}]
-train: {batch_size: 16}
+train: {batch_size: 32}

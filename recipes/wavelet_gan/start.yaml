@@ -1,4 +1,4 @@
-# What `vpk init --model wavelet_gan` starts from, and docs/comparison.md trains.
+# What `vpk init --model wavelet_gan` starts from.
 extends: convlstm/start
 model:
   type: wavelet_gan
@@ -10,4 +10,3 @@ model:
   memory_filters: 64
   adversarial_weight: 0  # in a short run, a discriminator overwhelms the generator
   loss: [mse, {type: mae, weight: 0.1}]
-train: {batch_size: 4}

@@ -34,7 +34,9 @@ def test_models_differ_in_nothing_but_themselves_and_their_optimisers(data):
 def test_steps_fill_the_time_and_a_model_is_timed_once(tmp_path, monkeypatch):
     assert compare.budget(10, 0.35) == ["train.steps=1710", "train.checkpoint_every=342"]
     (file := tmp_path / "steps.json").write_text('{"mim": 0.5}')
-    monkeypatch.setattr(compare, "step_seconds", lambda recipe: 0.25)
+    clock = iter([9.0, 0.3, 0.25, *[0.4] * compare.ROUNDS])
+    monkeypatch.setattr(compare, "stepper", lambda recipe: None)
+    monkeypatch.setattr(compare.timeit, "timeit", lambda step, number: next(clock))
     assert compare.calibrate(["mim", "tau"], file) == {"mim": 0.5, "tau": 0.25}
     assert json.loads(file.read_text()) == {"mim": 0.5, "tau": 0.25}
 

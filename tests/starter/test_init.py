@@ -128,6 +128,19 @@ def test_a_model_that_starts_from_nothing_says_so(still_scenes, name, bare):
     assert train["optimizer"]["learning_rate"] == {"type": "one_cycle", "peak": 0.5, "warmup": 0.1}
 
 
+def test_a_model_that_trains_on_crops_does_not_normalise_over_the_frame(still_scenes):
+    np.save("large.npy", RANDOM.integers(0, 256, (40, 200, 200), "uint8"))
+
+    def model(name, *overrides):
+        values = draft_recipe(Path("large.npy"), ["data.axes=THW", *overrides], name).values
+        assert values["train"]["augment"][0]["type"] == "crop"
+        return values["model"]
+
+    assert model(None)["norm"] == model("advected")["predictor"]["norm"] == "none"
+    assert model(None, "model.norm=channel")["norm"] == "channel"
+    assert draft_recipe(still_scenes, [], "convlstm").values["model"]["norm"] == "channel"
+
+
 def test_a_model_that_needs_centres_gets_the_data_type_that_reads_them(tmp_path):
     for number in range(3):
         write_video(tmp_path / "v" / f"{number}.mkv", sliding_bar(9, number))

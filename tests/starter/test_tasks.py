@@ -30,7 +30,7 @@ def videos(folder, names, each=3, frames=6):
 def test_named_folders_are_classes_unless_a_predictor_is_asked_for(tmp_path, names):
     draft = draft_recipe(videos(tmp_path, names), [], None)
     assert (draft.data["type"], draft.task) == ("classes", "classification")
-    assert "add --model mim" in draft.findings[0]
+    assert "add --model convlstm" in draft.findings[0]
     assert draft_recipe(tmp_path, [], "mim").data["type"] == "videos"
     assert draft_recipe(tmp_path, ["data.horizon=1"], None).task == "prediction"
 

@@ -11,7 +11,7 @@ from vp_keras.starter.draft import Draft
 from vp_keras.starter.sizing import Budget
 
 DEFAULT_MODELS: dict[Task, str] = {
-    "prediction": "mim",
+    "prediction": "convlstm",  # See docs/comparison.md.
     "restoration": "nl_convlstm",
     "classification": "cpnet",
 }

@@ -70,6 +70,7 @@ def choose_schedule(draft: Draft, limits: Budget) -> None:
         if not model.fixes_frame_size and len(model.groups()) == 1:
             crop = {"type": "crop", "size": [limits.side] * 2}
             draft.choose("train.augment", [crop], "trains on parts; forecasts are of whole frames")
+            _drop_frame_norms(draft)
     _choose_optimizer(draft)
     draft.choose("train.checkpoint_every", max(50, steps // 5), "and validates")
     # One sample's error would pick the weights that blur most. An untrained classifier guesses.
@@ -79,6 +80,19 @@ def choose_schedule(draft: Draft, limits: Budget) -> None:
     if data.task == "prediction":
         draft.choose("eval.metrics", _metrics(data))
     draft.choose("eval.batch_size", max(1, 16 // crops))
+
+
+def _drop_frame_norms(draft: Draft) -> None:
+    """Takes them out of a start recipe: a part of a frame has other statistics than the whole."""
+
+    def dropped(option: str, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: dropped(key, inner) for key, inner in value.items()}
+        return "none" if (option, value) == ("norm", "channel") else value
+
+    for option, value in draft.start.get("model", {}).items():
+        if f"model.{option}" in draft.reasons:  # Otherwise the user chose it.
+            draft.values["model"][option] = dropped(option, value)
 
 
 def _choose_optimizer(draft: Draft) -> None:
