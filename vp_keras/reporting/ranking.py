@@ -7,6 +7,8 @@ from typing import Any, Literal
 from vp_keras.errors import UserError, suggestion
 from vp_keras.reporting.entries import Entry
 
+SAME = 1e-3  # Optical flow, computed on two machines, differs in the fifth digit.
+
 Scores = dict[str, float | None]
 
 
@@ -115,4 +117,4 @@ def _baselines(entries: list[Entry]) -> list[Row]:
 
 def _agree(one: Scores, other: Scores) -> bool:
     pairs = ((one[name], other[name]) for name in one.keys() & other.keys())
-    return all(a == b or (a and b and math.isclose(a, b, rel_tol=1e-5)) for a, b in pairs)
+    return all(a == b or (a and b and math.isclose(a, b, rel_tol=SAME)) for a, b in pairs)

@@ -14,7 +14,7 @@ from vp_keras.pictures.sheets import NO_DATA
 from vp_keras.recipes import to_yaml
 from vp_keras.reporting import charts, protocols
 from vp_keras.reporting.charts import Chart, Line, chart, numbered
-from vp_keras.reporting.entries import Entry
+from vp_keras.reporting.entries import Curve, Entry
 from vp_keras.reporting.privacy import Pathless
 from vp_keras.reporting.ranking import Ranking, Row
 from vp_keras.reporting.stages import Reels, Stage, data_url
@@ -100,9 +100,14 @@ def _validation_charts(ranking: Ranking, runs: list[Row]) -> list[Chart]:
     names = dict.fromkeys([*ranking.names, *(name.removeprefix("val_") for name in columns)])
     found = []
     for name in names:
-        lines = [Line(*run, each.get(f"val_{name}", [])) for run, each in curves.items()]
+        lines = [Line(*run, _trained(each.get(f"val_{name}", []))) for run, each in curves.items()]
         found.append(chart(name, "step", lines, may_log=True))
     return list(filter(None, found))
+
+
+def _trained(curve: Curve) -> Curve:
+    """The score before the first step would flatten all the others."""
+    return [point for point in curve if point[0]] or curve
 
 
 def _details(row: Row, reels: Reels) -> dict[str, Any]:
