@@ -193,7 +193,7 @@ class Dataset(Component):
     def chosen_size(self) -> tuple[int, int] | None:
         """The frames' height and width, if the option `size` sets them."""
         size = self._arguments.get("size")
-        return (size, size) if isinstance(size, int) else size if isinstance(size, tuple) else None
+        return size if isinstance(size, tuple) and len(size) == 2 else None
 
     def existing_path(self, what: str) -> Path:
         """Returns `path`, or says that it should be `what`."""

@@ -9,6 +9,7 @@ from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import TaggedScalar
+from ruamel.yaml.composer import MaxDepthExceededError
 from ruamel.yaml.constructor import DuplicateKeyError
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, ScalarNode, SequenceNode
@@ -66,9 +67,13 @@ def parse(text: str | bytes, name: str, folder: Path, numbered: bool = True) -> 
     """Reads YAML 1.2. Tags construct nothing, so no code runs."""
     if len(text) > MAX_BYTES:
         raise UserError(f"{name} is over {MAX_BYTES:,} bytes. Is it a recipe?")
+    shallow = YAML()
+    shallow.max_depth = MAX_DEPTH + 1
     try:
-        _check_expanded(YAML().compose(text), name, numbered)
+        _check_expanded(shallow.compose(text), name, numbered)
         return from_python(YAML().load(text), name, folder, numbered)
+    except MaxDepthExceededError as error:
+        raise UserError(f"{name} is nested over {MAX_DEPTH} levels deep.") from error
     except MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         where = f"{name}:{mark.line + 1}" if mark and numbered else name
@@ -78,8 +83,6 @@ def parse(text: str | bytes, name: str, folder: Path, numbered: bool = True) -> 
         if isinstance(error, DuplicateKeyError):
             start, hint = "", "Keep one of the two."
         raise UserError(f"{where}: not valid YAML: {error.problem}{start}.\n{hint}") from error
-    except RecursionError as error:
-        raise UserError(f"{name} is nested over {MAX_DEPTH} levels deep.") from error
     except UserError:
         raise
     except (YAMLError, ValueError) as error:
