@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, Literal
 
 import keras
+import numpy as np
 from keras import ops
 
 from vp_keras import backend
@@ -11,6 +12,9 @@ from vp_keras.layers import Layer
 from vp_keras.typing import Shape, Tensor
 
 Start = Literal["zeros", "small", "fan_out", "fan_in"]
+
+# A banded product's cost for each pixel grows with the width of the frame.
+WIDEST_BAND = 32
 
 
 def initializers(start: Start, fan_in: int, fan_out: int) -> tuple[Any, Any]:
@@ -33,6 +37,21 @@ def convolve(x: Tensor, kernel: Tensor, stride: int) -> Tensor:
 
 def depthwise(x: Tensor, kernel: Tensor, dilation: int) -> Tensor:
     return ops.depthwise_conv(x, kernel, 1, "same", "channels_last", dilation)
+
+
+def depthwise_by_bands(x: Tensor, kernel: Tensor, dilation: int) -> Tensor:
+    """As `depthwise`, with each row of a channel's kernel as a banded matrix.
+
+    cuDNN's dilated depthwise convolution takes 3 times as long, and its kernel's gradient 12.
+    """
+    size, (height, width) = kernel.shape[0], x.shape[1:3]
+    margin = dilation * (size // 2)
+    starts = range(0, 2 * margin + 1, dilation)
+    diagonals = np.stack([np.eye(width, k=margin - start, dtype="float32") for start in starts])
+    bands = ops.einsum("ijc,jvw->civw", kernel[..., 0], ops.cast(diagonals, x.dtype))
+    x = ops.pad(x, [(0, 0), (margin, margin), (0, 0), (0, 0)])
+    rows = ops.stack([x[:, start : start + height] for start in starts], axis=2)
+    return ops.einsum("bhivc,civw->bhwc", rows, bands)
 
 
 def depthwise_by_forward_kernels(x: Tensor, kernel: Tensor, dilation: int) -> Tensor:
@@ -101,6 +120,13 @@ class Depthwise(Layer):
         self.bias = self.add_weight(shape=(channels,), initializer=bias, name="bias")
 
     def unbiased(self, x: Tensor, training: bool) -> Tensor:
+        if (
+            self.dilation > 1
+            and backend.in_xla()
+            and not backend.on_cpu()
+            and x.shape[2] <= WIDEST_BAND
+        ):
+            return depthwise_by_bands(x, self.kernel, self.dilation)
         slow = training and self.size > 3 and backend.on_cpu() and not backend.in_xla()
         run = depthwise_by_forward_kernels if slow else depthwise
         return run(x, self.kernel, self.dilation)
