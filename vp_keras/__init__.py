@@ -24,6 +24,8 @@ __all__ = [
 # TensorFlow's plain CPU allocator returns every large buffer to the system, so each step pays
 # to fault the same pages in again. The setting is read when TensorFlow is imported.
 os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "true")
+# The thread that starts a oneDNN kernel then shares its work, rather than sleeping until it ends.
+os.environ.setdefault("TF_ONEDNN_THREADPOOL_USE_CALLER_THREAD", "true")
 
 
 def __getattr__(name: str) -> Any:
