@@ -72,7 +72,7 @@ def test_scores_are_per_frame_means_whatever_the_batch_size(run):
     expected = np.square(run.predict(each[:, :3]) - each[:, 3:]).mean(axis=(0, 2, 3, 4))
     for batch_size in (1, 4):
         splits = Splits(run.data, clips, clips, clips)
-        scores, _ = score(Inference(run.model, batch_size), splits, Eval([MSE()]))
+        scores = score(Inference(run.model, batch_size), splits, Eval([MSE()])).scores
         assert scores["by_lead"]["mse"] == pytest.approx(expected, rel=1e-4)
         assert scores["protocol"]["clips"] == 7
 

@@ -43,7 +43,7 @@ def test_best_mean_worst_and_diversity_match_numpy_where_there_is_data(capsys):
     frames, count, seed = rain(5), 12, 3
     frames[:, 2:, :4] = np.nan
     settings = Eval([MSE(), PSNR(), RMSE()], samples=count, seed=seed)
-    scores, _ = score(*setting(frames, noisy), settings)
+    scores = score(*setting(frames, noisy), settings).scores
 
     seeds = 5 * (seed + np.arange(count))[:, None] + np.arange(5)
     samples = noisy(frames[:, 1:2, 4:], seeds[..., None, None, None, None]).clip(0, 60)
@@ -85,7 +85,7 @@ def test_more_samples_only_add_to_the_fewer():
 def test_a_deterministic_model_runs_once_and_has_no_diversity(capsys):
     model, splits = setting(rain(4))
     model.stochastic = False
-    scores, _ = score(model, splits, Eval([MAE()], samples=50))
+    scores = score(model, splits, Eval([MAE()], samples=50)).scores
     assert sum(batch["frames"][0] for batch in model.batches) == 4
     mae = scores["metrics"]["mae"]
     assert scores["metrics"] == {"mae": mae, "crps": pytest.approx(mae), "diversity": 0}

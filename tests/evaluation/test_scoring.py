@@ -65,7 +65,7 @@ def test_every_forecaster_is_scored_where_truth_and_context_have_data():
     frames[:, 1, 5] = np.nan  # Seen, but not in the last frame.
     frames[:, 2:, :, :2] = np.nan
     frames[0, 3] = np.nan
-    scores, _ = score(*setting(frames), Eval([MSE()], baselines=[Constant(0)]))
+    scores = score(*setting(frames), Eval([MSE()], baselines=[Constant(0)])).scores
 
     held = np.where(np.isnan(frames[:, 1]), frames[:, 0], frames[:, 1])
     forecasts = {
@@ -85,7 +85,7 @@ def test_with_nothing_to_score_every_score_is_null_in_json_and_a_dash_in_tables(
     metrics = [MSE(), RMSE(), PSNR(), SSIM(), CSI(), FSS(), CRPS()]
     frames = rain(2)
     frames[:, 2:] = np.nan
-    scores, _ = score(*setting(frames), Eval(metrics))
+    scores = score(*setting(frames), Eval(metrics)).scores
     assert set(scores["metrics"].values()) == {None}
     assert json.loads(json.dumps(scores, allow_nan=False)) == scores
     print_scores(scores, by_lead=True)
@@ -96,7 +96,9 @@ def test_with_nothing_to_score_every_score_is_null_in_json_and_a_dash_in_tables(
 
 
 def test_a_forecast_of_nan_shows_in_every_score():
-    scores, _ = score(*setting(rain(), lambda last, seed: last * np.nan), Eval([MSE(), CSI(20)]))
+    scores = score(
+        *setting(rain(), lambda last, seed: last * np.nan), Eval([MSE(), CSI(20)])
+    ).scores
     assert np.isnan(list(scores["metrics"].values())).all()
     assert np.isfinite(list(scores["baselines"]["persistence"].values())).all()
 
@@ -105,7 +107,7 @@ def test_batch_size_changes_no_score_and_only_one_shape_is_compiled():
     frames = rain()
     frames[2, :, :9] = np.nan
     settings = Eval([MSE(), RMSE(), SSIM(), CSI(), HSS(), FSS(), CRPS()], samples=3)
-    expected, _ = score(*setting(frames, noisy, 1), settings)
+    expected = score(*setting(frames, noisy, 1), settings).scores
     for batch_size in (2, 5, 100):
         model, splits = setting(frames, noisy, batch_size)
         assert score(model, splits, settings).scores == expected
@@ -116,14 +118,14 @@ def test_samples_are_an_ensemble_for_crps_and_are_averaged_by_others():
     frames = np.full((1, 4, 4, 4, 1), 2, "float32")
     members = np.array([0, 1, 3], "float32")
     model, splits = setting(frames, lambda last, seed: 0 * last + members[seed % 3], 2)
-    scores, _ = score(model, splits, Eval([CRPS(), MAE()], samples=3))
+    scores = score(model, splits, Eval([CRPS(), MAE()], samples=3)).scores
     assert scores["metrics"] == pytest.approx({"crps": 2 / 3, "mae": 4 / 3, "diversity": 3 / 2})
     assert scores["protocol"]["samples"] == 3
 
 
 def test_the_protocol_records_convention_units_clipping_and_options():
     settings = Eval([MSE(), SSIM(), CSI()], baselines=[Constant()], convention="openstl", clips=3)
-    scores, _ = score(*setting(rain(), lambda last, seed: 0 * last - 5), settings)
+    scores = score(*setting(rain(), lambda last, seed: 0 * last - 5), settings).scores
     protocol = scores["protocol"]
     assert (protocol["convention"], protocol["units"], protocol["clips"]) == ("openstl", "dBZ", 3)
     assert not protocol["clipped"] and protocol["metrics"]["ssim"]["clipped"]
@@ -141,7 +143,7 @@ def test_a_score_of_whole_clips_has_no_curve(with_context, length, capsys):
         return clips.mean((1, 2, 3))
 
     frames = rain(1, 4) * 0 + np.arange(5, dtype="float32").reshape(5, 1, 1, 1, 1)
-    scores, _ = score(*setting(frames), Eval([Frechet(embed, with_context), MSE()]))
+    scores = score(*setting(frames), Eval([Frechet(embed, with_context), MSE()])).scores
     # The forecast is 1 too high in two frames, and [-1, 1] spans 60.
     assert scores["metrics"]["frechet"] == pytest.approx((2 / length / 30) ** 2, rel=1e-3)
     assert list(scores["by_lead"]) == ["mse"]
@@ -210,7 +212,7 @@ def test_a_metric_that_knows_nothing_of_masks_scores_the_whole_frames(capsys):
 
     frames = rain(3)
     frames[0, 2:, 0, 0] = np.nan
-    scores, _ = score(*setting(frames), Eval([Worst()]))
+    scores = score(*setting(frames), Eval([Worst()])).scores
     expected = abs(frames[1:, 2:] - frames[1:, 1:2] - 1).max((2, 3, 4)).mean() / 60
     assert scores["metrics"]["worst"] == pytest.approx(expected)
     assert scores["protocol"]["counts"]["model"] == {"worst_skipped_frames": 2}

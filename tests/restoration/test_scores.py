@@ -51,7 +51,8 @@ def curves(run, videos):
 @pytest.mark.parametrize(("which", "luma"), [("run", "as stored"), ("colour_run", "BT.601")])
 def test_gains_are_means_over_frames_and_then_over_videos(request, videos, which, luma):
     run = request.getfixturevalue(which)
-    scores, preview = run.score(*overrides(videos))
+    scored = run.score(*overrides(videos))
+    scores, preview = scored.scores, scored.preview
     expected = list(curves(run, videos))
 
     gains = np.array([(after - before).mean(-1) for after, before in expected])

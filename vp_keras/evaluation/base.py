@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, Literal
 
 from vp_keras.data.dataset import Splits, stack
@@ -21,7 +21,7 @@ OnProgress = Callable[[int, int], None]
 
 @dataclasses.dataclass(frozen=True)
 class Scored:
-    """A result, which unpacks as its scores and its preview.
+    """The result of scoring.
 
     Attributes:
         preview: A GIF of the truth, the model and the baselines for a few of the clips.
@@ -31,9 +31,6 @@ class Scored:
     scores: dict[str, Any]
     preview: bytes
     evidence: Callable[[], Evidence]
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter((self.scores, self.preview))
 
 
 class Evaluation:

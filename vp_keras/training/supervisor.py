@@ -106,7 +106,8 @@ class Supervisor:
     def _validate(self) -> None:
         monitor, step, rival = self.settings.monitor, self.step, self.validation.baseline
         copy_values(self.trainer.model.variables, self.model.variables)
-        scores, preview = self.validation.run()
+        scored = self.validation.run()
+        scores, preview = scored.scores, scored.preview
         ours, baseline = scores["metrics"], scores["baselines"][rival]
         self._require_finite("validation scores are", [v for v in ours.values() if v is not None])
         value = ours[monitor.name]
