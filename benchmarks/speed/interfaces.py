@@ -39,7 +39,7 @@ SIZES = "small", "large"
 FULL_SIZE = "predrnn", "tau"
 RECURRENT = "model={type: recurrent, cell: {type: st_lstm, filters: 16, kernel_size: 3}, layers: 2}"
 SECONDS = 0.3
-TOLERANCE = 1e-2  # `advected` magnifies rounding on frames of noise.
+TOLERANCE = 1e-3
 
 
 def cases(options):
@@ -85,6 +85,7 @@ def prepare(model, recipe, scratch):
     """Writes an untrained run, its export and both inputs, and returns the inputs' shapes."""
     import numpy as np
 
+    from vp_keras.export.checking import waves
     from vp_keras.export.forecasting import input_specs
 
     named = ("convlstm/tiny", RECURRENT) if model == "recurrent" else (f"{model}/{recipe}",)
@@ -99,9 +100,10 @@ def prepare(model, recipe, scratch):
     shape = None, zoom * height, zoom * width, channels
     frames = dataclasses.replace(data.fields["frames"], shape=shape)
     large = dataclasses.replace(data, fields=data.fields | {"frames": frames})
-    batches = data.random_batch(1, seed=0), large.random_batch(clips, seed=0)
-    for size, batch in zip(SIZES, batches, strict=True):
-        inputs = {name: data.inputs(batch)[name] for name in input_specs(run.model)}
+    for size, described, count in zip(SIZES, (data, large), (1, clips), strict=True):
+        batch = data.inputs(described.random_batch(count, seed=0))
+        inputs = {name: batch[name] for name in input_specs(run.model)}
+        inputs["frames"] = np.resize(waves(described), inputs["frames"].shape)
         if len(inputs) == 1:
             np.save(Path(scratch, f"{size}.npy"), inputs["frames"])
         else:

@@ -97,6 +97,12 @@ class Passage:
         self.name, self.gallery = name, gallery
         self._begin()
 
+    def _begin(self) -> None:
+        self.details: dict[int, np.ndarray] = {}
+        self.gains: list[float] = []
+        self.part: tuple[slice, ...] = ()
+        self.spaced = False
+
     def add(self, time: int, place: int, *frames: np.ndarray) -> None:
         """Takes a frame's degraded, restored and clean versions."""
         *answers, clean = map(scored_planes, frames)
@@ -115,12 +121,6 @@ class Passage:
             sketch = functools.partial(self._sketch, gain)
             self.gallery.offer(sketch, -gain, self.spaced, trivial=not self.gains)
         self._begin()
-
-    def _begin(self) -> None:
-        self.details: dict[int, np.ndarray] = {}
-        self.gains: list[float] = []
-        self.part: tuple[slice, ...] = ()
-        self.spaced = False
 
     def _sketch(self, gain: float) -> Sketch:
         before, after, truth = np.stack(list(self.details.values()), axis=1)

@@ -32,7 +32,7 @@ def check(
     """
     data = data or model.data
     seen = data.inputs(data.random_batch(2, seed=0))
-    inputs = {name: seen[name] for name in input_specs(model)} | {"frames": _waves(data)}
+    inputs = {name: seen[name] for name in input_specs(model)} | {"frames": waves(data)}
     if not data.pictures:  # One pixel that is never observed, and one that is lost at the end.
         inputs["frames"][0, :, 0, 0] = inputs["frames"][1, -1, 0, 0] = np.nan
     framelike = () if data.classes else ("prediction", *model.model.frame_outputs)
@@ -84,7 +84,7 @@ def check(
         compare("ahead", signatures["ahead"](horizon=horizon, **state), {"prediction": future})
 
 
-def _waves(data: Description) -> np.ndarray:
+def waves(data: Description) -> np.ndarray:
     """Two contexts of drifting waves, the longer ones higher, as in real frames.
 
     In noise, or in short waves alone, a model that tracks motion magnifies rounding.
