@@ -43,6 +43,7 @@ class Reader(contextlib.ExitStack):
         self.folder, self.port, self.typed = folder, None, set()
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
         variables = {"PATH": path, "VPK_CACHE": str(folder / ".cache"), "no_proxy": "localhost"}
+        variables |= {"VENV": ".venv", "MAKEFLAGS": ""}  # CI's would send `make` elsewhere.
         self.options = {"cwd": folder, "env": os.environ | variables, "text": True}
 
     def follow(self, page: str) -> None:
