@@ -29,8 +29,9 @@ def pytest_collection_finish():
 
 @pytest.fixture(scope="module")
 def direct_convolution():
-    """For tests of other things: compiling the fast convolution takes longer than they do."""
-    with forced_algorithm("direct"):
+    """For tests of other things: compiling the fast paths takes longer than they do."""
+    with forced_algorithm("direct"), pytest.MonkeyPatch.context() as patch:
+        patch.setattr("vp_keras.backend.on_tensorflow.WORTH_FUSING", 2**20)
         yield
 
 
