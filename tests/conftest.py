@@ -2,6 +2,7 @@ import gc
 import os
 from pathlib import Path
 
+import keras
 import pytest
 from hypothesis import settings
 
@@ -33,6 +34,14 @@ def direct_convolution():
     with forced_algorithm("direct"), pytest.MonkeyPatch.context() as patch:
         patch.setattr("vp_keras.backend.on_tensorflow.WORTH_FUSING", 2**20)
         yield
+
+
+@pytest.fixture
+def shapes_only():
+    """A scope in which layers are built with no values for their weights."""
+    yield keras.StatelessScope(initialize_variables=False)
+    # Keras lists such weights, and would fill them when any later scope ends, even in a trace.
+    keras.utils.clear_session(free_memory=False)
 
 
 @pytest.fixture(scope="session")

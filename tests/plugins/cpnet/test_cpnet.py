@@ -29,8 +29,8 @@ def count(layer):
         (101, "res3_3 res3_4 res4_21 res4_22 res4_23", 42_500_160, 1_043_968),
     ],
 )
-def test_the_published_networks(depth, blocks, backbone, modules):
-    with keras.StatelessScope(initialize_variables=False):
+def test_the_published_networks(depth, blocks, backbone, modules, shapes_only):
+    with shapes_only:
         model = CPNet(depth, classes=2)
         model.build((None, 8, 224, 224, 3))
     assert [module.name for module in model.modules] == blocks.split()

@@ -1,6 +1,5 @@
 """tests/models/test_openstl_vectors.py holds the forecasts to OpenSTL's."""
 
-import keras
 import numpy as np
 import pytest
 from keras import ops
@@ -33,9 +32,9 @@ def losses(model, frames, context=2, **fields):
 
 
 @pytest.mark.parametrize(("name", "count"), [("simvp", 46_769_665), ("tau", 44_656_001)])
-def test_the_moving_mnist_recipes_have_openstls_parameter_counts(name, count):
+def test_the_moving_mnist_recipes_have_openstls_parameter_counts(name, count, shapes_only):
     model = Recipe(f"{name}/moving_mnist").build()[0].model
-    with keras.StatelessScope(initialize_variables=False):
+    with shapes_only:
         model.build((None, 10, 64, 64, 1))
     assert type(model) is registry.load("models", name)
     assert sum(np.prod(weight.shape) for weight in model.trainable_weights) == count
