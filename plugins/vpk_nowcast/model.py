@@ -10,7 +10,7 @@ from vp_keras.description import Description
 from vp_keras.errors import UserError
 from vp_keras.layers import serializable
 from vp_keras.losses import Loss, listed
-from vp_keras.models import CellStack, Predictor, TrainingStep
+from vp_keras.models import Predictor, TrainingStep
 from vp_keras.typing import Batch, Positive, Shape, Tensor
 from vpk_nowcast.advection import advect, ever_valid, origins
 from vpk_nowcast.flow import SMOOTHING, optical_flow
@@ -72,7 +72,7 @@ class Advected(Predictor):
             self.predictor.build(frames_shape)
         self.gain = self.add_weight(shape=(), initializer="zeros", name="gain", autocast=False)
 
-    def infer(self, inputs: Batch, horizon: Tensor, noise: Noise, training: bool = False) -> Batch:
+    def infer(self, inputs: Batch, horizon: Tensor, noise: Noise) -> Batch:
         frames = ops.cast(inputs["frames"], "float32")
         valid = ops.ones_like(frames) * ops.cast(inputs.get("valid", 1.0), "float32")
         flow = optical_flow(frames, valid, self.smoothing)
@@ -82,12 +82,7 @@ class Advected(Predictor):
         # Rain that has moved to where there is no data would seem to have stopped.
         aligned = ops.where(seen > 0, advect(frames, valid, behind, inflow=last), last)
         still = {"frames": aligned, "valid": seen * ops.ones_like(valid)}
-        if training and type(self.predictor).infer is CellStack.infer:
-            # The same forecast, by convolutions whose gradients XLA runs ten times as fast.
-            given = ops.shape(aligned)[1] - 1
-            forecast = self.predictor.roll_out(aligned, given + horizon, training=True)[:, given:]
-        else:
-            forecast = self.predictor.infer(inputs | still, horizon, noise)["prediction"]
+        forecast = self.predictor.infer(inputs | still, horizon, noise)["prediction"]
 
         change = ops.cast(forecast, "float32") - last
         # The gain starts at zero, so the predictor's gradient has to go around it. Otherwise a
@@ -112,7 +107,7 @@ class Advected(Predictor):
         future, valid = batch["frames"][:, step.context :], None
         if "valid" in batch:
             valid = batch["valid"][:, step.context :] * ever_valid(inputs["valid"])
-        forecast = self.infer(inputs, future.shape[1], step.noise, training=True)["prediction"]
+        forecast = self.infer(inputs, future.shape[1], step.noise)["prediction"]
         return {
             term.name: term.of_scaled(future, forecast, valid, step.bounds) for term in self.terms
         }

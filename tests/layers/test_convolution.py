@@ -3,9 +3,12 @@ import pytest
 import tensorflow as tf
 
 from tests.layers.reference import assert_close, convolve, correlate, normal, randomise
-from vp_keras.backend import compile_function
+from vp_keras import registry
+from vp_keras.backend import Noise, compile_function
+from vp_keras.description import Description
 from vp_keras.errors import OptionError
 from vp_keras.layers import Convolution, forced_algorithm, winograd
+from vp_keras.models import InUnits, TrainingStep
 
 FRAMES = {
     "whole tiles": (2, 8, 8),
@@ -132,3 +135,19 @@ def test_kernels_start_uniform_within_the_limit(init_limit, limit):
 def test_an_even_kernel_is_refused():
     with pytest.raises(OptionError, match="must be odd, not 4"):
         Convolution(4, 4)
+
+
+@pytest.mark.skipif(bool(tf.config.get_visible_devices("GPU")), reason="A GPU runs direct.")
+def test_a_loss_that_omits_training_still_gets_the_fast_gradient(winograd_calls):
+    class Forgetful(registry.load("models", "convlstm")):
+        def loss_terms(self, batch, step):
+            return {"mse": self.infer(batch, 1, step.noise)["prediction"] ** 2}
+
+    data = Description.of_frames((4, 4, 1), context=2, horizon=1, range=(0.0, 1.0))
+    model = InUnits(Forgetful(filters=2, layers=1, patch_size=1), data)
+    batch, seeds = {"frames": normal(1, 2, 4, 4, 1)}, np.zeros(1, "int32")
+    step = TrainingStep(0, 1, 2, Noise(seeds))
+    compile_function(lambda x: model.infer(x, 1, seeds), xla=True).get_concrete_function(batch)
+    assert not winograd_calls
+    compile_function(lambda x: model.loss_terms(x, step), xla=True).get_concrete_function(batch)
+    assert winograd_calls

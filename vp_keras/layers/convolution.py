@@ -29,6 +29,7 @@ FEW_PIXELS = 768
 WIDE_ONCE = 128
 
 _forced: contextvars.ContextVar[Algorithm | None] = contextvars.ContextVar("forced", default=None)
+_differentiated = contextvars.ContextVar("differentiated", default=False)
 
 
 @contextlib.contextmanager
@@ -39,6 +40,16 @@ def forced_algorithm(algorithm: Algorithm) -> Iterator[None]:
         yield
     finally:
         _forced.reset(token)
+
+
+@contextlib.contextmanager
+def differentiated() -> Iterator[None]:
+    """Convolutions traced in the block take a form with fast gradients, `training` or not."""
+    token = _differentiated.set(True)
+    try:
+        yield
+    finally:
+        _differentiated.reset(token)
 
 
 def suits_winograd(kernel_size: int, dtype: str) -> bool:
@@ -60,6 +71,7 @@ def prepare(
         return lambda x: ops.reshape(
             ops.matmul(ops.reshape(x, (-1, inputs)), matrix), (*ops.shape(x)[:-1], outputs)
         )
+    training = training or _differentiated.get()
     grid = tuple(like.shape[:3])
     pixels = math.inf if None in grid else math.prod(grid)
     if backend.in_xla():

@@ -9,6 +9,7 @@ from keras import ops
 from vp_keras.backend import Noise
 from vp_keras.description import Description
 from vp_keras.errors import UserError
+from vp_keras.layers.convolution import differentiated
 from vp_keras.models.contracts import Model, TrainingStep
 from vp_keras.typing import Batch, Tensor
 
@@ -51,7 +52,8 @@ class InUnits(keras.Model):
             batch["valid"] = self._valid(batch)
         for name in batch.keys() & {"frames", "clean"}:
             batch[name] = self.to_model(batch[name], length)
-        return self.model.loss_terms(batch, dataclasses.replace(step, bounds=self.data.scale))
+        with differentiated():
+            return self.model.loss_terms(batch, dataclasses.replace(step, bounds=self.data.scale))
 
     def infer(self, inputs: Batch, horizon: Tensor, seeds: Tensor, clip: bool = True) -> Batch:
         """Runs the model on the last `context` frames of `inputs`, in the data's units.
