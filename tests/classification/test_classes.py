@@ -54,6 +54,14 @@ def test_a_test_folder_without_classes_is_not_scored(tmp_path):
     assert "have no class: 1" in splits.notes[0]
 
 
+def test_a_video_in_another_container_is_a_copy_too(tmp_path):
+    write(tmp_path, *(f"{name}/{n}" for name in "ab" for n in range(3)))
+    expected = stamps(opened(tmp_path))
+    stamped(tmp_path / "a/last.avi", 0)
+    assert stamps(splits := opened(tmp_path)) == expected
+    assert "copies of others: 1" in splits.notes[0]
+
+
 def test_no_copy_of_a_video_is_in_two_splits_or_two_classes(tmp_path):
     write(tmp_path, "test/a/0", *(f"train/{name}/{n}" for name in "ab" for n in range(3)))
     shutil.copy(tmp_path / "test/a/0.mkv", tmp_path / "train/a/00 copy.mkv")

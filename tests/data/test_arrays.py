@@ -119,6 +119,12 @@ def test_a_named_split_that_shares_more_than_a_still_is_reported(tmp_path, score
     assert any("1 of 1. Their scores flatter" in note for note in notes) == shared
 
 
+@pytest.mark.parametrize("size", [None, (3, 3)])
+def test_a_repeated_row_is_used_once(tmp_path, size):
+    splits = opened(saved(tmp_path, CLIPS[[0, 1, 2, 3, 0]]), axes="NTHWC", size=size)
+    assert splits.notes == ("Sequences left out as copies of others: 1.",)
+
+
 def write_netcdf(path, values, minutes, gain):
     with netCDF4.Dataset(path, "w") as file:
         for name, size in zip(("lat", "lon", "time"), values.shape, strict=True):

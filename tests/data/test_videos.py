@@ -136,3 +136,15 @@ def test_raw_yuv_must_be_whole_frames_of_a_known_size(tmp_path, name, message):
     (tmp_path / name).write_bytes(bytes(100))
     with pytest.raises(UserError, match=message):
         Videos(path=tmp_path).find()
+
+
+def test_a_video_in_two_containers_is_used_once_and_a_lookalike_is_kept(tmp_path):
+    clips = noise(4, 4, 8, 8, 3)
+    clips[1, 1:] = clips[0, 1:]
+    for number, frames in enumerate(clips):
+        write_video(tmp_path / f"{number}.mkv", frames)
+    write_video(tmp_path / "last.avi", clips[0])
+    splits = Videos(path=tmp_path, context=2, horizon=2).open()
+    found = [part[n]["frames"] for part in splits.by_name().values() for n in range(len(part))]
+    np.testing.assert_allclose(found, clips / 255, atol=1e-6)
+    assert splits.notes == ("Sequences left out as copies of others: 1.",)

@@ -122,7 +122,7 @@ class LabelledVideos(Dataset):
         classes, videos, notes = self.listed()
         facts = self._readable(videos, notes)
         videos = [video for video in videos if video.recording in facts]
-        videos, leaks = without_leaks(videos, [facts[video.recording].source for video in videos])
+        videos, leaks = without_leaks(videos, [facts[video.recording].content for video in videos])
         parts = self._divided(videos, notes + leaks)
         used = {video.recording: facts[video.recording] for video in videos}
         step, rates = median_step(each.time_step for each in used.values())

@@ -1,6 +1,9 @@
 """Finding sequences that hold the same frames, as windows cut from one series do."""
 
+import collections
 import dataclasses
+import hashlib
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -10,6 +13,17 @@ from vp_keras.data.sequences import Sequence
 DIGEST = 8  # Bytes that stand for a frame.
 # Generated clips can overlap by chance. Nearly all the windows of a series do.
 SHUFFLED_SHARE = 0.75
+
+
+def without_copies(sequences: list[Sequence]) -> list[Sequence]:
+    """Keeps one of those that have the same frames, as a video in two containers has."""
+    sequences = list({sequence.span: sequence for sequence in sequences}.values())
+    glances = [(len(s), s.digests or _digest(s, [len(s) // 2])) for s in sequences]
+    counts, kept = collections.Counter(glances), {}
+    for sequence, glance in zip(sequences, glances, strict=True):
+        in_doubt = counts[glance] > 1 and not sequence.digests
+        kept[glance, in_doubt and _digest(sequence, range(len(sequence)))] = sequence
+    return list(kept.values())
 
 
 def unshuffled(sequences: list[Sequence]) -> list[Sequence] | None:
@@ -51,6 +65,13 @@ def count_sharing(sequences: list[Sequence], others: list[Sequence]) -> int:
     ours = [_changes(sequence) for sequence in sequences]
     shared = set(np.intersect1d(np.concatenate(ours), np.concatenate([*map(_changes, others)])))
     return sum(not shared.isdisjoint(changes) for changes in ours)
+
+
+def _digest(sequence: Sequence, places: Iterable[int]) -> bytes:
+    found, first = hashlib.sha256(), sequence.span.start
+    for place in places:
+        found.update(sequence.read(first + place, first + place + 1).tobytes())
+    return found.digest()
 
 
 def _changes(sequence: Sequence) -> np.ndarray:

@@ -26,9 +26,15 @@ VIDEO_SUFFIXES = video_files.SUFFIXES
 
 
 class Facts(NamedTuple):
-    """What decoding all of a recording found. `source` identifies its content."""
+    """What decoding all of a recording found.
+
+    Attributes:
+        source: Identifies its files by their bytes. Runs store it.
+        content: The same for a copy in another container too.
+    """
 
     source: str
+    content: str
     length: int
     height: int
     width: int
@@ -57,11 +63,13 @@ class Recording(NamedTuple):
         if files := self._frame_files():
             for picture in self._pictures(range(len(files)), 3):
                 _, height, width, _ = picture.shape
-            return Facts(digest([*map(fingerprint, files)]), len(files), height, width, None)
+            source = digest([*map(fingerprint, files)])
+            return Facts(source, source, len(files), height, width, None)
         frames = video_files.frames_in(self.path, Layout())
         height, width, _ = video_files.pixels_of(self.path, next(frames), None, 1).shape
         length, step = 1 + sum(1 for _ in frames), video_files.time_step(self.path)
-        return Facts(fingerprint(self.path), length, height, width, step)
+        content = video_files.stream_digest(self.path)
+        return Facts(fingerprint(self.path), content, length, height, width, step)
 
     def early_frame(self, number: int) -> np.ndarray:
         """Returns the last of the first `number` frames, RGB on [0, 1], and reads no further."""
@@ -118,7 +126,7 @@ def checked(recordings: list[Recording], root: Path) -> list[Facts | str]:
 
     The facts of those below `root` are remembered, even from a check that was interrupted.
     """
-    index = cache_file("facts", CACHE_VERSION, str(root.resolve())).with_suffix(".json")
+    index = cache_file(Facts._fields, CACHE_VERSION, str(root.resolve())).with_suffix(".json")
     known = json.loads(index.read_bytes()) if index.exists() else {}
     before = len(known)
 

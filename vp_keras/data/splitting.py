@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 from annotated_types import Predicate
 
 from vp_keras.data.dataset import Dataset, Span, Splits
-from vp_keras.data.overlaps import count_sharing
+from vp_keras.data.overlaps import count_sharing, without_copies
 from vp_keras.data.sequences import Sequence, TooFewFrames, Windows
 from vp_keras.description import Description
 from vp_keras.errors import OptionError
@@ -78,8 +78,7 @@ class SequenceDataset(Dataset):
 
     def split(self, sequences: list[Sequence], description: Description, *found: str) -> Splits:
         length = self.context + self.horizon
-        # A copy of a file would otherwise be trained on and scored.
-        distinct = list({sequence.span: sequence for sequence in sequences}.values())
+        distinct = without_copies(sequences)  # Or else one would be trained on, and one scored.
         notes = [*found, *_gap_notes(distinct, length)]
         if copies := len(sequences) - len(distinct):
             notes.append(f"Sequences left out as copies of others: {copies}.")

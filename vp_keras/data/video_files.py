@@ -1,6 +1,7 @@
 """Decoding video files, once."""
 
 import collections
+import hashlib
 import itertools
 from collections.abc import Iterator
 from pathlib import Path
@@ -82,6 +83,15 @@ def time_step(file: Path) -> float | None:
         with opened(file, Layout()) as container:
             rate = container.streams.video[0].average_rate
     return float(1 / rate) if rate else None
+
+
+def stream_digest(file: Path) -> str:
+    """Identifies a video that is known to decode, whatever its container, tags and sound."""
+    found = hashlib.sha256()
+    with opened(file, Layout()) as container:
+        for packet in container.demux(container.streams.video[0]):
+            found.update(bytes(packet))
+    return found.hexdigest()[:16]
 
 
 def opened(file: Path, layout: Layout) -> "av.container.InputContainer":
