@@ -1,3 +1,4 @@
+import multiprocessing
 import re
 
 import numpy as np
@@ -84,6 +85,14 @@ def test_ssim_leaves_out_exactly_the_windows_with_a_masked_pixel():
     local[15:26, 10:21] = truth[20, 15] = np.nan
     found = SSIM()(truth.reshape(1, 1, 40, 40, 1), forecast.reshape(1, 1, 40, 40, 1), 1)
     assert found.item() == pytest.approx(np.nanmean(local[5:-5, 5:-5]), abs=1e-9)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_ssim_works_in_a_process_that_was_forked_after_its_use():
+    arguments = *np.random.default_rng(0).random((2, 1, 20, 64, 64, 1)), 1
+    expected = SSIM()(*arguments)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        np.testing.assert_array_equal(pool.apply_async(SSIM(), arguments).get(60), expected)
 
 
 def test_rmse_pools_before_taking_the_root():

@@ -1,5 +1,6 @@
 """Structural similarity."""
 
+import functools
 import itertools
 import os
 from concurrent.futures import ThreadPoolExecutor
@@ -16,8 +17,12 @@ BLOCK = 8
 # Small frames go together, up to as many pixels, so that Python's own work is little.
 TILE = 160
 
-# NumPy lets go of the interpreter's lock, though too briefly to feed more threads than these.
-_threads = ThreadPoolExecutor(min(4, os.cpu_count() or 1), "ssim")
+
+@functools.cache
+def _threads(process: int) -> ThreadPoolExecutor:
+    """A forked process needs its own, since it inherits the pool without the threads."""
+    # NumPy lets go of the interpreter's lock, though too briefly to feed more threads than these.
+    return ThreadPoolExecutor(min(4, os.cpu_count() or 1), "ssim")
 
 
 class Window:
@@ -80,7 +85,7 @@ class SSIM(Metric):
         rows, columns = (self.WINDOW.spans(side, TILE) for side in (height, width))
         tiles = list(itertools.product(frames, rows, columns, range(channels)))
         sums = np.zeros((2, len(x)))
-        each = _threads.map if len(tiles) > 1 else map
+        each = _threads(os.getpid()).map if len(tiles) > 1 else map
         parts = each(lambda tile: self._sums(x[tile], y[tile], data_range), tiles)
         for tile, part in zip(tiles, parts, strict=True):
             sums[:, tile[0]] += part
