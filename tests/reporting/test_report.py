@@ -15,6 +15,7 @@ from vp_keras import UserError
 from vp_keras.evaluation import Constant
 from vp_keras.metrics import CSI, MAE, MSE, Bias
 from vp_keras.reporting import charts, stages
+from vp_keras.reporting.privacy import Pathless
 from vp_keras.runs import evidence
 from vp_keras.runs.folder import RunFolder
 
@@ -157,6 +158,12 @@ def test_what_is_stale_or_gone_is_said_and_no_path_is_given_away(tmp_path, repor
         assert remark in page.text
     for private in ("Ann", "secret", tmp_path.name):
         assert private not in page.html
+
+
+def test_a_relative_path_keeps_a_folder_that_is_named_like_a_known_one():
+    pathless = Pathless([], ["data.path=/my data/videos"])
+    relative = ["kth/my data/a.mp4", "../my data/a.mp4"]
+    assert pathless([*relative, "in /my data/a.mp4"]) == [*relative, "in a.mp4"]
 
 
 def test_a_run_of_format_1_without_its_data_shows_what_it_has(tmp_path, report):

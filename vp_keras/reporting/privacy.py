@@ -7,6 +7,7 @@ from typing import Any
 
 from vp_keras.reporting.entries import Entry
 
+KNOWN = "/known/"  # Stands for a known folder, in a form that `FOLDERS` matches.
 FOLDERS = re.compile(r"""(?<![^\s'"(\[=,:])(?:~|[A-Z]:)?[/\\](?:[^\s/\\]+[/\\])+""")
 
 
@@ -21,7 +22,8 @@ class Pathless:
         paths = [path for path in given if path.is_absolute()]
         paths += [entry.folder.path.resolve() for entry in entries]
         parents = {f"{parent}/" for path in paths for parent in path.parents if parent.name}
-        self._parents = sorted(parents, key=len, reverse=True)
+        longest_first = map(re.escape, sorted(parents | {KNOWN}, key=len, reverse=True))
+        self._parents = re.compile(rf"(?<![\w.])(?:{'|'.join(longest_first)})")
 
     def __call__(self, value: Any) -> Any:
         """Takes a text, or lists and mappings that hold texts."""
@@ -31,9 +33,7 @@ class Pathless:
             return [self(each) for each in value]
         if not isinstance(value, str):
             return value
-        for parent in self._parents:
-            value = value.replace(parent, "/known/")
-        return FOLDERS.sub("", value)
+        return FOLDERS.sub("", self._parents.sub(KNOWN, value))
 
 
 def _texts(value: Any) -> Iterator[str]:
