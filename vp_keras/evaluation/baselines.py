@@ -69,7 +69,7 @@ class Constant(Baseline):
 
     def __call__(self, inputs: Batch, horizon: int) -> np.ndarray:
         clips, _, *frame = inputs["frames"].shape
-        return np.full((clips, horizon, *frame), self.level)
+        return self.other_frames((clips, horizon, *frame))
 
-    def extras(self, inputs: Batch, horizon: int) -> Batch:
-        return dict.fromkeys(["imputed", "reconstruction"], self(inputs, inputs["frames"].shape[1]))
+    def other_frames(self, shape: tuple[int, ...]) -> np.ndarray:
+        return np.full(shape, self.level)

@@ -70,7 +70,9 @@ class PredictionEvaluation(Evaluation):
             truth = np.where(masked, np.nan, future)
             require_reads(self.scheme.metrics.values(), outputs)
             answers = {"model": {name: value[: self.drawn] for name, value in outputs.items()}}
-            answers |= {name: self._baseline(name, batch, masked) for name in self.unscored}
+            for name in self.unscored:
+                answers[name] = self._other_frames(name, outputs)
+                answers[name] |= self._baseline(name, batch, masked)
             answers |= {name: self.inference.in_hindsight(batch) for name in hindsight}
             fields = {name: value[0] for name, value in batch.items()}
             for name, answer in answers.items():
@@ -114,6 +116,13 @@ class PredictionEvaluation(Evaluation):
                 f"has data. It gave {forecast.shape} with {np.isnan(forecast).sum()} NaN."
             )
         return self.unscored[name].extras(inputs, self.data.horizon) | {"prediction": forecast}
+
+    def _other_frames(self, name: str, outputs: Batch) -> Batch:
+        """A baseline's answers to those of the model's `frame_outputs` that a metric reads."""
+        reads = {read for metric in self.scheme.metrics.values() for read in metric.reads}
+        keys = (read for read in reads if read in self.inference.model.model.frame_outputs)
+        found = {k: self.unscored[name].other_frames((1, *outputs[k].shape[1:])) for k in keys}
+        return {key: frames for key, frames in found.items() if frames is not None}
 
     def _results(self, masking: dict[str, Any]) -> dict[str, Any]:
         settings = self.settings

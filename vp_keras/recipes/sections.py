@@ -116,6 +116,10 @@ class Baseline(Component):
         """Returns its answers to a model's other outputs, such as `centres`, each `(B, ...)`."""
         return {}
 
+    def other_frames(self, shape: tuple[int, ...]) -> np.ndarray | None:
+        """Returns its answer, if it has one, to any of a model's `frame_outputs` of this shape."""
+        return None
+
 
 @dataclasses.dataclass
 class Eval(Component):
