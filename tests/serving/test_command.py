@@ -62,3 +62,24 @@ def test_a_port_in_use_exits_2(lone):
 def test_a_missing_extra_gives_the_install_command(lone, monkeypatch):
     monkeypatch.setitem(sys.modules, "fastapi", None)
     assert "pip install 'vp-keras[serve]'" in vpk("serve", lone, "--port", 0).stderr
+
+
+def started_with(prelude, *arguments):
+    command = [sys.executable, "-c", f"{prelude}\nfrom vp_keras.cli import main; main()"]
+    return subprocess.run([*command, *arguments], capture_output=True, text=True, timeout=60)
+
+
+def test_without_tensorflow_it_says_so(lone):
+    hidden = "import sys; sys.modules['tensorflow'] = None"
+    done = started_with(hidden, "serve", lone, "--port", "0")
+    assert (done.returncode, done.stderr.split(".")[0]) == (2, "error: TensorFlow is not installed")
+
+
+def test_stopping_does_not_wait_for_work_in_the_background():
+    endless = (
+        "import threading, unittest.mock, vp_keras.serving.server as module\n"
+        "module.Server = unittest.mock.Mock()\n"
+        "module.Server().run.side_effect = KeyboardInterrupt\n"
+        "threading.Thread(target=threading.Event().wait).start()"
+    )
+    assert started_with(endless, "serve", ".").returncode == 0

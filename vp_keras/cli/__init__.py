@@ -25,6 +25,9 @@ from vp_keras.cli import (
 from vp_keras.cli.starting import ImportHook
 from vp_keras.errors import Mismatch, TrainingDiverged, UserError
 
+NO_TENSORFLOW = """error: TensorFlow is not installed. Training, exporting and serving need it.
+Other commands can run on JAX instead, with KERAS_BACKEND=jax."""
+
 
 class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
@@ -33,6 +36,11 @@ class Commands(click.Group):
                 return super().invoke(ctx)
         except BrokenPipeError:
             raise  # Click ends quietly.
+        except ModuleNotFoundError as error:
+            if (error.name or "").partition(".")[0] != "tensorflow":
+                raise
+            click.echo(NO_TENSORFLOW, err=True)
+            ctx.exit(2)
         except (UserError, OSError, TrainingDiverged, Mismatch) as error:
             click.echo(f"error: {error}", err=True)
             ctx.exit(1 if isinstance(error, TrainingDiverged | Mismatch) else 2)

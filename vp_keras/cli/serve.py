@@ -1,5 +1,6 @@
 import contextlib
 import logging
+import os
 import signal
 from pathlib import Path
 from typing import Any
@@ -50,3 +51,4 @@ def command(
         server = Server(folder, host, port, limits)
         click.echo(server.url)
         server.run()
+    os._exit(0)  # Every request has had its answer. Python would wait for XLA to finish compiling.
