@@ -49,6 +49,7 @@ class Advected(Predictor):
         self.terms = listed(loss or getattr(predictor, "terms", None))
         self.needs = tuple(dict.fromkeys([*predictor.needs, "valid"]))
         self.roles = {"frames": "observed", "valid": "observed"}
+        self.fixes_context = predictor.fixes_context
 
     @property
     def multiple(self) -> int:
@@ -57,6 +58,18 @@ class Advected(Predictor):
     @property
     def prefers_xla(self) -> bool:
         return self.predictor.prefers_xla
+
+    @property
+    def trains_in_xla(self) -> bool:
+        return self.predictor.trains_in_xla
+
+    @property
+    def fixes_frame_size(self) -> bool:
+        return self.predictor.fixes_frame_size
+
+    @property
+    def open_axes(self) -> dict[str, int]:
+        return self.predictor.open_axes
 
     @property
     def stochastic(self) -> bool:
@@ -71,6 +84,9 @@ class Advected(Predictor):
         if not self.predictor.built:
             self.predictor.build(frames_shape)
         self.gain = self.add_weight(shape=(), initializer="zeros", name="gain", autocast=False)
+
+    def load_pretrained(self) -> None:
+        self.predictor.load_pretrained()
 
     def infer(self, inputs: Batch, horizon: Tensor, noise: Noise) -> Batch:
         frames = ops.cast(inputs["frames"], "float32")

@@ -109,6 +109,21 @@ def test_one_graph_serves_any_batch_context_size_and_horizon():
         np.testing.assert_allclose(graph(frames, horizon), expected, atol=1e-2)
 
 
+def test_it_has_the_limits_and_the_pretrained_weights_of_its_predictor():
+    facts = {
+        "fixes_context": True,
+        "fixes_frame_size": True,
+        "open_axes": {"centres": 1},
+        "trains_in_xla": True,
+    }
+    loading = {"load_pretrained": lambda self: self.rate.assign(3)}
+    model = InUnits(Advected(type("Other", (Growth,), facts | loading)()), DATA).model
+    assert {name: getattr(model, name) for name in facts} == facts
+    assert not any(getattr(Advected(Growth()), name) for name in facts)
+    model.load_pretrained()
+    assert model.predictor.rate.numpy() == 3
+
+
 @pytest.mark.parametrize(
     "extra", [{"stochastic": True}, {"groups": lambda self: {"discriminator": [], "model": []}}]
 )
