@@ -8,7 +8,7 @@ from keras import ops
 
 from vp_keras.backend import Noise
 from vp_keras.models import Classifier, Picture
-from vp_keras.typing import Batch, Fraction, Tensor
+from vp_keras.typing import Batch, Fraction, Shape, Tensor
 from vpk_cpnet.module import CPModule, Proposals
 
 Point: TypeAlias = tuple[Annotated[int, Ge(0)], Fraction, Fraction]
@@ -36,11 +36,17 @@ class Explained(Classifier):
         """Returns the logits. It applies each module by calling `through`."""
         raise NotImplementedError
 
-    def logits(self, frames: Tensor, training: bool = False) -> Tensor:
-        def through(module: CPModule, x: Tensor) -> Tensor:
-            module.require_choice(*x.shape[1:4])  # Within a layer's call, Keras rewords an error.
-            return module(x, training=training)
+    def grids(self, frames_shape: Shape) -> list[Shape]:
+        """The T, H and W of each module's input."""
+        return [frames_shape[1:4]] * len(self.modules)
 
+    def logits(self, frames: Tensor, training: bool = False) -> Tensor:
+        return self._checked(frames, training, lambda module, x: module(x, training=training))
+
+    def _checked(self, frames: Tensor, training: bool, through: Through) -> Tensor:
+        """Runs `network`, but refuses small clips first: within a layer, Keras rewords errors."""
+        for module, grid in zip(self.modules, self.grids(tuple(frames.shape)), strict=True):
+            module.require_choice(*grid)
         return self.network(frames, training, through)
 
     @property
@@ -61,7 +67,7 @@ class Explained(Classifier):
             found[f"{module.name}_arrows"] = arrows(proposals, heat, module.shrink, self.point)
             return x + proposals.branch
 
-        return {"prediction": ops.softmax(self.network(inputs["frames"], False, through))} | found
+        return {"prediction": ops.softmax(self._checked(inputs["frames"], False, through))} | found
 
 
 def arrows(proposals: Proposals, heat: Tensor, shrink: int, point: Point | None) -> Tensor:

@@ -72,8 +72,9 @@ class CPNet(Explained):
                 "Set model.pretrained=false."
             )
         self.resnet.build((None, None, None, 3 if channels == 1 else channels))
-        for (stage, _), module in zip(self.places, self.modules, strict=True):
-            module.build((None, *self._grid(input_shape, stage), self.resnet.widths[stage]))
+        grids = self.grids(input_shape)
+        for module, grid, (stage, _) in zip(self.modules, grids, self.places, strict=True):
+            module.build((None, *grid, self.resnet.widths[stage]))
         # A quiet head sends no large first gradients into the pretrained weights.
         small = keras.initializers.RandomNormal(stddev=0.01)
         self.head = keras.layers.Dense(
@@ -81,10 +82,10 @@ class CPNet(Explained):
         )
         self.head.build((None, self.resnet.widths[-1]))
 
-    def _grid(self, frames_shape: Shape, stage: int) -> Shape:
-        """The T, H and W of a stage's features."""
+    def grids(self, frames_shape: Shape) -> list[Shape]:
         _, length, *sides, _ = frames_shape
-        return length, *(side and -(-side // (self.stem_stride * 2 << stage)) for side in sides)
+        strides = (self.stem_stride * 2 << stage for stage, _ in self.places)
+        return [(length, *(side and -(-side // stride) for side in sides)) for stride in strides]
 
     def load_pretrained(self) -> None:
         if self.pretrained:
@@ -94,8 +95,6 @@ class CPNet(Explained):
         """The last stage's mean over time and space, `(B, F)`."""
         batch, length, *frame_shape = ops.shape(frames)
         modules = dict(zip(self.places, self.modules, strict=True))
-        for (stage, _), module in modules.items():  # Within the ResNet, Keras rewords an error.
-            module.require_choice(*self._grid(tuple(frames.shape), stage))
 
         def before_relu(stage: int, block: int, x: Tensor) -> Tensor:
             if (stage, block) not in modules:

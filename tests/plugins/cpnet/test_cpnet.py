@@ -7,6 +7,7 @@ from vp_keras.errors import OptionError, UserError
 from vp_keras.layers import ResNet
 from vp_keras.recipes import Recipe
 from vpk_cpnet.model import CPNet
+from vpk_cpnet.toy import Toy
 
 FRAMES = np.random.default_rng(0).random((1, 2, 16, 24, 3), "float32")
 
@@ -70,6 +71,10 @@ def test_bad_options(options, message):
         CPNet(**options)
 
 
-def test_a_single_frame_is_refused_in_one_sentence():
-    with pytest.raises(UserError, match=r"^A CP module looks .* at least 2\.$"):
-        narrow().infer({"frames": FRAMES[:, :1]}, 0, None)
+@pytest.mark.parametrize("method", ["infer", "explain"])
+def test_a_single_frame_is_refused_in_one_sentence(method):
+    toy = Toy(classes=3)
+    toy.build(FRAMES.shape)
+    for model in (narrow(), toy):
+        with pytest.raises(UserError, match=r"^A CP module looks .* at least 2\.$"):
+            getattr(model, method)({"frames": FRAMES[:, :1]}, 0, None)
