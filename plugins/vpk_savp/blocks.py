@@ -8,7 +8,7 @@ import keras
 from keras import ops
 
 from vp_keras import backend
-from vp_keras.layers import Layer, State, leaky_relu
+from vp_keras.layers import Layer, State, centred_and_scale, leaky_relu
 from vp_keras.typing import Shape, Tensor
 from vpk_savp.convolutions import Conditioned
 
@@ -30,10 +30,8 @@ def _weights(*norms: keras.layers.Layer) -> list[Tensor]:
 
 
 def _normalised(x: Tensor, kind: NormKind, gamma: Tensor, beta: Tensor) -> Tensor:
-    exact = ops.cast(x, "float32")
-    centred = exact - ops.mean(exact, AXES[kind], keepdims=True)
-    variance = ops.mean(ops.square(centred), AXES[kind], keepdims=True)
-    return ops.cast(centred * (gamma * ops.rsqrt(variance + EPSILON)) + beta, x.dtype)
+    centred, scale = centred_and_scale(ops.cast(x, "float32"), AXES[kind], EPSILON)
+    return ops.cast(centred * (gamma * scale) + beta, x.dtype)
 
 
 @functools.cache

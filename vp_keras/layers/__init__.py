@@ -10,7 +10,7 @@ from vp_keras.layers.convolution import prepare as prepare_convolution
 from vp_keras.layers.gates import Gates
 from vp_keras.layers.gaussian import gaussian_kl, gaussian_sample
 from vp_keras.layers.nearest import nearest_rows
-from vp_keras.layers.norm import FrameNorm, Norm
+from vp_keras.layers.norm import FrameNorm, Norm, centred_and_scale
 from vp_keras.layers.patches import Patch, Unpatch
 from vp_keras.layers.repeating import extend_edge, repeat_pixels
 from vp_keras.layers.resnet import ResNet
@@ -34,6 +34,7 @@ __all__ = [
     "State",
     "Step",
     "Unpatch",
+    "centred_and_scale",
     "crop_boxes",
     "extend_edge",
     "forced_algorithm",

@@ -10,6 +10,12 @@ from vp_keras.typing import Shape, Tensor
 Norm = Literal["none", "channel", "full"]
 
 
+def centred_and_scale(x: Tensor, axes: tuple[int, ...], epsilon: float) -> tuple[Tensor, Tensor]:
+    """Returns `x` less its mean over `axes`, and the factor that gives that a variance of 1."""
+    centred = x - ops.mean(x, axes, keepdims=True)
+    return centred, ops.rsqrt(ops.mean(ops.square(centred), axes, keepdims=True) + epsilon)
+
+
 @serializable
 class FrameNorm(Layer):
     """Normalises each sample over H, W and C together, with epsilon 1e-5.
@@ -32,8 +38,5 @@ class FrameNorm(Layer):
         self.beta = self.add_weight(shape=shape, initializer="zeros", name="beta")
 
     def call(self, x: Tensor) -> Tensor:
-        x = ops.cast(x, self.variable_dtype)
-        centred = x - ops.mean(x, axis=(1, 2, 3), keepdims=True)
-        variance = ops.mean(ops.square(centred), axis=(1, 2, 3), keepdims=True)
-        x = ops.cast(centred * ops.rsqrt(variance + 1e-5), self.compute_dtype)
-        return x * self.gamma + self.beta
+        centred, scale = centred_and_scale(ops.cast(x, self.variable_dtype), (1, 2, 3), 1e-5)
+        return ops.cast(centred * scale, self.compute_dtype) * self.gamma + self.beta
