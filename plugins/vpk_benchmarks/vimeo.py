@@ -44,7 +44,7 @@ class Vimeo90K(Compressing, Benchmark):
     def _names(self, file: Path) -> list[str]:
         if not file.is_file():
             raise OptionError("path", f"{file.parent} has no {file.name}.")
-        names = file.read_text(errors="replace").split()
+        names = file.read_text("utf-8-sig", "replace").split()
         for name in names:
             if not re.fullmatch(r"\d+/\d+", name):
                 raise UserError(f"{file} lists {name!r}, which is not a name like 00001/0001.")
