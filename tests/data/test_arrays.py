@@ -103,6 +103,18 @@ def test_shuffled_windows_are_split_as_if_they_were_in_order(tmp_path, shift):
     assert not any("flatter" in note for note in splits.notes)
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_windows_drawn_sparsely_from_a_series_share_no_change_between_splits(tmp_path, seed):
+    starts = np.random.default_rng(seed).choice(250, 50, replace=False)
+    windows = (starts[:, None] + np.arange(4)).astype("uint8")[..., None, None]
+    splits = opened(saved(tmp_path, windows), axes="NTHW", range=(0, 255))
+    changes = [
+        {int(value) for i in range(len(clips)) for value in clips[i]["frames"].ravel()[:-1]}
+        for clips in splits.by_name().values()
+    ]
+    assert sum(map(len, changes)) == len(set.union(*changes))
+
+
 def test_windows_that_come_round_again_keep_their_order_and_their_overlap_is_counted(tmp_path):
     starts = np.random.default_rng(0).permutation(20)
     windows = ((starts[:, None] + np.arange(4)) % 20).astype("uint8")[..., None, None]

@@ -11,8 +11,6 @@ from vp_keras.data.dataset import Span
 from vp_keras.data.sequences import Sequence
 
 DIGEST = 8  # Bytes that stand for a frame.
-# Generated clips can overlap by chance. Nearly all the windows of a series do.
-SHUFFLED_SHARE = 0.75
 
 
 def without_copies(sequences: list[Sequence]) -> list[Sequence]:
@@ -29,7 +27,7 @@ def without_copies(sequences: list[Sequence]) -> list[Sequence]:
 def unshuffled(sequences: list[Sequence]) -> list[Sequence] | None:
     """Puts shuffled windows back in the order of their series. None if they are no such thing."""
     links = _successors([sequence.digests for sequence in sequences])
-    if sum(later != row + 1 for row, (later, _) in links.items()) < SHUFFLED_SHARE * len(sequences):
+    if all(later == row + 1 for row, (later, _) in links.items()):
         return None
     # For each row, the last of its series, and how many frames before that it starts.
     places = {row: (row, 0) for row in range(len(sequences)) if row not in links}
