@@ -7,7 +7,7 @@ import keras
 from keras import ops
 
 from vp_keras.errors import UserError
-from vp_keras.layers import Layer
+from vp_keras.layers import Layer, centred_and_scale
 from vp_keras.typing import Shape, Tensor
 from vpk_wavelet.blocks import leaky_relu, on_channels
 
@@ -29,9 +29,7 @@ class Standardize(Layer):
         return input_shape
 
     def call(self, x: Tensor) -> Tensor:
-        x = ops.cast(x, "float32")
-        centred = x - ops.mean(x, self.axes, keepdims=True)
-        scale = ops.rsqrt(ops.mean(ops.square(centred), self.axes, keepdims=True) + 1e-5)
+        centred, scale = centred_and_scale(ops.cast(x, "float32"), self.axes, 1e-5)
         return ops.cast(centred * scale, self.compute_dtype) * self.gamma + self.beta
 
 
