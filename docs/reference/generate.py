@@ -101,7 +101,8 @@ def _components(title: str, classes: dict[str, type], lead: str = "") -> Iterato
                 shared.setdefault(written[entry], []).append(f"`{entry.name}`")
                 continue
             written.setdefault(entry, name)
-            default = f"`{entry.default}`" if entry.default else "Required"
+            required = "Default:" not in entry.help  # A recipe fills in some sections' options.
+            default = f"`{entry.default}`" if entry.default else "Required" * required
             rows.append([f"`{entry.name}`", f"`{entry.type}`", default, entry.help])
         yield f"## {name}"
         yield manual.summary(cls)
